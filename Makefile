@@ -1,0 +1,22 @@
+PYTHON ?= python3
+# Installed first, so that a machine with a CPU-only build of this version uses it.
+TORCH ?= torch==2.13.0
+BIN := .venv/bin
+
+.PHONY: install test lint
+
+install: .venv/installed
+
+test: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet '$(TORCH)'
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@

@@ -1,0 +1,62 @@
+"""The verbs of the command line, for Python. Each imports only what it needs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from os import PathLike
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from orchestrator.plan import Plan
+    from orchestrator.results import Results
+
+Location: TypeAlias = str | PathLike[str]
+
+
+def check(job: Location | Mapping[str, Any], *, store: Location | None = None) -> Plan:
+    """Validate a job with its weights and data, and say what is left to do. Raises InputError."""
+    from orchestrator.job import load_job
+    from orchestrator.plan import make_plan
+
+    return make_plan(load_job(job), store)
+
+
+def run(
+    job: Location | Mapping[str, Any],
+    *,
+    store: Location | None = None,
+    workers: int | None = None,
+    address: str | None = None,
+) -> Results:
+    """Run a job, or resume it. A unit that fails is in the results; it does not raise."""
+    from orchestrator.results import collect_results
+    from workers.errors import InputError
+
+    if workers is not None and workers < 1:
+        raise InputError(f"workers: must be at least 1, not {workers}")
+    plan = check(job, store=store)
+    manifest = plan.store.write_manifest(plan.manifest_rows())
+    if plan.pending:
+        from orchestrator.cluster import connect
+        from orchestrator.scheduler import Scheduler
+
+        with connect(address, workers) as placement:
+            Scheduler(plan, placement).run()
+    return collect_results(plan, manifest)
+
+
+def query(store: Location, sql: str) -> pa.Table:
+    """Answer SQL over the views `frames`, `runs` and `scores`."""
+    from orchestrator.store.folder import Store
+    from orchestrator.store.sql import Views
+
+    return Views(Store.existing(store)).query(sql)
+
+
+def available() -> pa.Table:
+    """The built-in trackers, datasets and attacks, as `trackstress list` prints them."""
+    from orchestrator.catalogue import catalogue
+
+    return catalogue()

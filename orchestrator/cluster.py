@@ -1,0 +1,90 @@
+"""Starting a private Ray, or joining the user's, and deciding what each worker gets."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import NamedTuple
+from unittest import mock
+
+from workers.device import Device
+from workers.errors import InputError
+
+# Read when Ray is imported. Under `uv run`, Ray would build every worker a new environment.
+os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
+
+import ray
+
+OBJECT_STORE_BYTES = 1 << 30  # weights and messages only; frames never pass through it
+# While one actor's attacks think, another's batch runs.
+ACTORS_PER_GPU = 2
+
+
+class Placement(NamedTuple):
+    workers: int
+    device: Device
+    gpus_each: float
+
+
+@contextmanager
+def connect(address: str | None, workers: int | None) -> Iterator[Placement]:
+    """A Ray that the caller has already started is used as it is, and left running."""
+    with ExitStack() as stack:
+        if not ray.is_initialized():
+            if not address or address.startswith(("127.", "localhost:")):
+                stack.enter_context(loopback_only())
+            stack.callback(ray.shutdown)
+            if address:
+                _join(address)
+            else:
+                _start_embedded(workers)
+        yield _place(workers)
+
+
+@contextmanager
+def loopback_only() -> Iterator[None]:
+    """By default Ray listens on every interface, finds its own address by way of a public DNS
+    server, and starts an API server that probes for cloud metadata even with the dashboard off.
+    """
+    quiet = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+    with (
+        mock.patch.dict(os.environ, quiet),  # for Ray's own processes
+        mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),  # for this one
+        mock.patch("ray._private.node.Node.start_api_server"),
+    ):
+        yield
+
+
+def _start_embedded(workers: int | None) -> None:
+    ray.init(
+        address="local",
+        num_cpus=workers,
+        include_dashboard=False,
+        object_store_memory=OBJECT_STORE_BYTES,
+        logging_level=logging.ERROR,
+    )
+
+
+def _join(address: str) -> None:
+    try:
+        ray.init(address=address, logging_level=logging.ERROR)
+    except (ConnectionError, ValueError) as error:
+        raise InputError(f"cannot join the Ray cluster at {address}: {error}") from error
+
+
+def _place(workers: int | None) -> Placement:
+    resources = ray.cluster_resources()
+    cpus, gpus = int(resources.get("CPU", 0)), int(resources.get("GPU", 0))
+    if (workers or 1) > cpus:
+        raise InputError(f"{workers or 1} workers need a CPU each, but the cluster has {cpus}")
+    if not (gpus and _torch_has_cuda()):
+        return Placement(workers or cpus, Device(), 0)
+    workers = workers or min(cpus, gpus * ACTORS_PER_GPU)
+    per_gpu = -(-workers // gpus)
+    return Placement(workers, Device.gpu(), 1 / per_gpu)
+
+
+def _torch_has_cuda() -> bool:
+    import torch
+
+    return torch.backends.cuda.is_built()

@@ -1,0 +1,72 @@
+"""What every dataset reader shares: choosing sequences and reporting all the bad ones."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, ClassVar, TypeAlias
+
+from annotated_types import Ge, MinLen
+
+from workers.boxes import Floats, is_valid
+from workers.clip import Clip
+from workers.errors import InputError, unknown
+
+Readers: TypeAlias = dict[str, Callable[[], Clip]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dataset(ABC):
+    """Its fields are the settings that a job may give."""
+
+    root: Path
+    sequences: Annotated[list[str], MinLen(1)] | None = None
+    max_frames: Annotated[int, Ge(2)] | None = None
+
+    benchmark: ClassVar[str] = "folder"  # whose rules score it
+    official_size: ClassVar[tuple[int, int] | None] = None  # sequences, frames
+
+    @abstractmethod
+    def find(self) -> Readers:
+        """For each sequence under `root`, how to read it."""
+
+    def select(self, wanted: str, names: Sequence[str]) -> list[str]:
+        """The sequences that a name in the job stands for."""
+        return [wanted] if wanted in names else []
+
+    def is_whole(self, clips: Sequence[Clip]) -> bool:
+        return (len(clips), sum(map(len, clips))) == self.official_size
+
+    def clips(self) -> list[Clip]:
+        if not self.root.is_dir():
+            raise InputError(f"{self.root}: no such folder")
+        try:
+            readers = self.find()
+        except OSError as error:
+            raise InputError(f"{error.filename}: {error.strerror}") from error
+        names = list(readers)
+        clips, faults = {}, []
+        for wanted in self.sequences or names:
+            if not (chosen := [wanted] if wanted in readers else self.select(wanted, names)):
+                faults.append(unknown("sequence", wanted, names))
+            for name in chosen:
+                try:
+                    clips[name] = readers[name]().head(self.max_frames)
+                except InputError as error:
+                    faults.append(str(error))
+        if faults:
+            heading = [f"{len(faults)} bad sequences:"] if len(faults) > 1 else []
+            raise InputError("\n  ".join(heading + faults))
+        return list(clips.values())
+
+
+def checked_clip(name: str, frames: Sequence[str], truth_xywh: Floats, source: Path) -> Clip:
+    """`source` is the ground-truth file, which errors name."""
+    if len(frames) != len(truth_xywh):
+        raise InputError(f"{source}: has {len(truth_xywh)} boxes for {len(frames)} frames")
+    if len(frames) < 2:
+        raise InputError(f"{source}: a sequence needs at least 2 frames, not {len(frames)}")
+    if not is_valid(truth_xywh[:1]).all():
+        first = ",".join(f"{value:g}" for value in truth_xywh[0])
+        raise InputError(f"{source}: the first box ({first}) is empty, so no tracker can start")
+    return Clip(name, tuple(frames), truth_xywh)

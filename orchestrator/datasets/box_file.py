@@ -1,0 +1,37 @@
+"""Text files with a box on each line."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from orchestrator.text import read_text
+from workers.boxes import Floats
+from workers.errors import InputError
+
+# Any other header may mean other columns, such as two corners, so it is refused.
+HEADER = re.compile(r"(x|x1|xmin|left)(y|y1|ymin|top)(w|width)(h|height)")
+
+
+def read_boxes(path: Path) -> Floats:
+    """Rows of x, y, w, h; NaN where the file says so."""
+    rows: list[list[float]] = []
+    for number, line in enumerate(read_text(path).splitlines(), start=1):
+        cells = _cells(line.partition("#")[0])
+        if not cells or (not rows and HEADER.fullmatch(re.sub(r"[\W_]", "", line.lower()))):
+            continue
+        try:
+            row = [float(cell) for cell in cells]
+        except ValueError:
+            row = []
+        if len(row) != 4:
+            found = line.strip()[:60]
+            raise InputError(f"{path}:{number}: expected the 4 numbers x,y,w,h but found {found!r}")
+        rows.append(row)
+    return np.array(rows, np.float64).reshape(-1, 4)
+
+
+def _cells(line: str) -> list[str]:
+    if ";" in line.rstrip("; \t"):  # spreadsheets separate with semicolons where 1,5 means 1.5
+        line = line.replace(",", ".")
+    return line.replace(";", " ").replace(",", " ").replace('"', " ").split()

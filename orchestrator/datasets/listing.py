@@ -1,0 +1,33 @@
+"""Folder contents in the order that people mean, without the files that systems leave behind."""
+
+import os
+import re
+from pathlib import Path
+
+IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
+
+
+def subfolders(folder: Path) -> list[Path]:
+    return [Path(entry) for entry in _entries(folder) if entry.is_dir()]
+
+
+def files_by_name(folder: Path) -> dict[str, Path]:
+    """Keyed in lower case."""
+    return {entry.name.lower(): Path(entry) for entry in _entries(folder) if entry.is_file()}
+
+
+def images_in(folder: Path) -> list[str]:
+    entries = _entries(folder) if folder.is_dir() else []
+    return [entry.path for entry in entries if entry.name.lower().endswith(IMAGE_SUFFIXES)]
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    with os.scandir(folder) as entries:
+        visible = [entry for entry in entries if not entry.name.startswith((".", "__MACOSX"))]
+    return sorted(visible, key=lambda entry: (_natural(entry.name), entry.name))
+
+
+def _natural(name: str) -> list[str | int]:
+    """Puts 2.jpg before 10.jpg."""
+    parts = re.split(r"([0-9]+)", name.lower())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]

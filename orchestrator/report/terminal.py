@@ -1,0 +1,72 @@
+"""What `check`, `run` and `list` print."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any
+
+from orchestrator.report.formats import aligned
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from orchestrator.plan import Plan, Unit
+    from orchestrator.results import Results
+
+LABELS = ("tracker", "dataset", "attack")
+SHOWN_FAILURES = 10
+labels_of = itemgetter(*LABELS)
+
+
+def describe_plan(plan: Plan) -> str:
+    groups: dict[tuple[str, ...], list[Unit]] = defaultdict(list)
+    for unit in plan.units:
+        groups[unit.tracker.label, unit.dataset.label, unit.attack.label].append(unit)
+    rows = [
+        (
+            *labels,
+            len(units),
+            sum(len(u.clip) for u in units),
+            sum(u.key in plan.done for u in units),
+        )
+        for labels, units in groups.items()
+    ]
+    done = sum(unit.key in plan.done for unit in plan.units)
+    summary = f"{plan.job.name}: {len(plan.units)} units, {done} already done in {plan.store.root}"
+    return f"{aligned([*LABELS, 'units', 'frames', 'done'], rows)}\n\n{summary}"
+
+
+def describe_scores(results: Results) -> str:
+    scores = results.scores.to_pylist()
+    metrics = list(dict.fromkeys(score["metric"] for score in scores))
+    by_labels: dict[Any, dict[str, Any]] = defaultdict(dict)
+    for score in scores:
+        by_labels[labels_of(score)] |= {score["metric"]: score["value"], **score}
+    rows = []
+    for cost in results.costs.to_pylist():
+        row = by_labels[labels_of(cost)]
+        note = f"{row['missing']} units missing" if row["missing"] else "partial" * row["partial"]
+        figures = [row.get(metric) for metric in metrics]
+        rows.append(
+            [*labels_of(cost), *figures, cost["queries"], cost["rms"], row["sequences"], note]
+        )
+    return aligned([*LABELS, *metrics, "queries/frame", "rms", "sequences", "note"], rows)
+
+
+def describe_failures(results: Results) -> str:
+    failures = results.failures.to_pylist()
+    lines = [f"{len(failures)} units failed. Running the job again retries them."]
+    for run in failures[:SHOWN_FAILURES]:
+        unit = " / ".join([*labels_of(run), run["sequence"], f"seed {run['seed']}"])
+        lines.append(f"  {unit}: {run['error'].splitlines()[-1]}")
+    lines.append("The view `runs` has every error in full.")
+    return "\n".join(lines)
+
+
+def describe_catalogue(catalogue: pa.Table) -> str:
+    sections: dict[str, list[str]] = defaultdict(list)
+    for row in catalogue.to_pylist():
+        details = [f"      {name}: {row[name]}" for name in ("settings", "weights") if row[name]]
+        sections[row["kind"]] += [f"  {row['name']}: {row['summary']}", *details]
+    return "\n\n".join("\n".join([f"{kind}s", *lines]) for kind, lines in sections.items())

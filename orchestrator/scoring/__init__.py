@@ -1,0 +1,1 @@
+"""Scores, derived from stored boxes alone. docs/datasets.md defines them."""

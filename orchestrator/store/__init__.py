@@ -1,0 +1,1 @@
+"""Results on disk, and SQL over them. docs/store.md describes the format."""

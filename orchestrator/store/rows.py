@@ -1,0 +1,68 @@
+"""A unit's outcome as the table that the store keeps."""
+
+import json
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from orchestrator.plan import PRECISION, Unit
+from orchestrator.store.schema import RUN, UNIT
+from workers.boxes import Floats, is_valid, overlaps
+from workers.clip import Clip
+from workers.runner import Outcome
+from workers.track import Track
+
+
+def unit_table(
+    unit: Unit,
+    outcome: Outcome,
+    device: str | None = None,
+    versions: Mapping[str, str] | None = None,
+) -> pa.Table:
+    """A row per frame; for a failed unit, one row that holds only its key and its run."""
+    track = outcome.track
+    run = {
+        "status": "done" if track else "failed",
+        "frames": len(track) if track else 0,
+        "queries": int(track.queries.sum()) if track else 0,
+        "seconds": outcome.seconds,
+        "error": outcome.error,
+        "settings": json.dumps({"tracker": unit.tracker.settings, "attack": unit.attack.settings}),
+        "versions": json.dumps(versions) if versions else None,
+        "device": device,
+        "precision": PRECISION,
+        "finished": datetime.now(UTC),
+    }
+    rows = len(track) if track else 1
+    values = _frame_columns(track, unit.clip) if track else {}
+    # `from_pandas` stores NaN as null, which SQL's aggregates skip.
+    columns = {n: pa.array(v, UNIT.field(n).type, from_pandas=True) for n, v in values.items()}
+    columns["key"] = pa.repeat(unit.key, rows)
+    columns["run"] = pa.concat_arrays([pa.array([run], RUN), pa.nulls(rows - 1, RUN)])
+    return pa.table([columns.get(f.name, pa.nulls(rows, f.type)) for f in UNIT], schema=UNIT)
+
+
+def _frame_columns(track: Track, clip: Clip) -> dict[str, Any]:
+    rows = len(track)
+    annotated = is_valid(clip.truth_xywh)
+    return {
+        "frame": np.arange(rows),
+        "event": track.events,
+        **_box_columns("", track.boxes_xywh),
+        "confidence": track.confidence,
+        "iou": np.where(annotated, overlaps(track.boxes_xywh, clip.truth_xywh), np.nan),
+        "queries": track.queries,
+        "rms": track.rms,
+        "linf": track.linf,
+        **_box_columns("true_", clip.truth_xywh),
+        "absent": ~annotated,
+        "frame_width": np.full(rows, track.frame_width),
+        "frame_height": np.full(rows, track.frame_height),
+    }
+
+
+def _box_columns(prefix: str, boxes_xywh: Floats) -> dict[str, Floats]:
+    return {prefix + name: values for name, values in zip("xywh", boxes_xywh.T, strict=True)}

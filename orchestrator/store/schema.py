@@ -1,0 +1,76 @@
+"""The store's files, column by column. Released columns keep their names, types and meanings."""
+
+import pyarrow as pa
+
+FORMAT_VERSION = 1
+FORMAT_KEY = b"trackstress.format"
+
+
+def _schema(**columns: pa.DataType) -> pa.Schema:
+    return pa.schema(columns, metadata={FORMAT_KEY: str(FORMAT_VERSION)})
+
+
+RUN = pa.struct(
+    {
+        "status": pa.string(),
+        "frames": pa.int64(),
+        "queries": pa.int64(),
+        "seconds": pa.float64(),
+        "error": pa.string(),
+        "settings": pa.string(),
+        "versions": pa.string(),
+        "device": pa.string(),
+        "precision": pa.string(),
+        "finished": pa.timestamp("us"),  # UTC
+    }
+)
+
+UNIT = _schema(
+    key=pa.string(),
+    frame=pa.int32(),
+    event=pa.string(),
+    x=pa.float64(),
+    y=pa.float64(),
+    w=pa.float64(),
+    h=pa.float64(),
+    confidence=pa.float64(),
+    iou=pa.float64(),
+    fake_iou=pa.float64(),
+    queries=pa.int32(),
+    rms=pa.float64(),
+    linf=pa.float64(),
+    true_x=pa.float64(),
+    true_y=pa.float64(),
+    true_w=pa.float64(),
+    true_h=pa.float64(),
+    true_polygon=pa.list_(pa.float64()),
+    absent=pa.bool_(),
+    cover=pa.int8(),
+    fake_x=pa.float64(),
+    fake_y=pa.float64(),
+    fake_w=pa.float64(),
+    fake_h=pa.float64(),
+    ssim_template=pa.float64(),
+    ssim_patch=pa.float64(),
+    frame_width=pa.int32(),
+    frame_height=pa.int32(),
+    run=RUN,  # on a unit's first row; null on the others
+)
+
+MANIFEST = _schema(
+    manifest=pa.string(),
+    job=pa.string(),
+    tracker=pa.string(),
+    dataset=pa.string(),
+    attack=pa.string(),
+    defence=pa.string(),
+    tracker_id=pa.string(),
+    dataset_id=pa.string(),
+    attack_id=pa.string(),
+    defence_id=pa.string(),
+    benchmark=pa.string(),
+    is_whole=pa.bool_(),
+    sequence=pa.string(),
+    seed=pa.int64(),
+    key=pa.string(),
+)

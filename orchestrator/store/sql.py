@@ -1,0 +1,57 @@
+"""SQL over a store."""
+
+import glob
+from importlib.resources import files
+
+import duckdb
+import pyarrow as pa
+
+from orchestrator.scoring.table import SCORES, score_table
+from orchestrator.store.folder import FAILURES, MANIFESTS, UNITS, Store
+from orchestrator.store.schema import MANIFEST, UNIT
+from workers.errors import InputError
+
+# By default DuckDB downloads extensions, and reads Python variables as tables.
+PRIVATE: dict[str, str | bool | int | float | list[str]] = {
+    "autoinstall_known_extensions": False,
+    "python_enable_replacements": False,
+}
+
+
+class Views:
+    def __init__(self, store: Store, only_manifest: str | None = None) -> None:
+        self._connection = duckdb.connect(config=PRIVATE)
+        self._connection.execute("SET enable_progress_bar = false")
+        self._has_scores = False
+        self._connection.register("scores", SCORES.empty_table())
+        try:
+            for section, schema in {MANIFESTS: MANIFEST, UNITS: UNIT, FAILURES: UNIT}.items():
+                paths = store.files(section)
+                if only_manifest and section == MANIFESTS:
+                    paths = [path for path in paths if path.stem == only_manifest]
+                self._expose(f"stored_{section}", [glob.escape(str(p)) for p in paths], schema)
+            self._connection.execute(files(__package__).joinpath("views.sql").read_text())
+        except duckdb.Error as error:
+            raise InputError(f"{store.root}: {error}") from error
+
+    def query(self, sql: str) -> pa.Table:
+        if not sql.strip("; \t\n"):
+            raise InputError("the SQL is empty")
+        if "scores" in sql.lower() and not self._has_scores:  # scoring reads every frame
+            self._connection.register("scores", score_table(self._fetch))
+            self._has_scores = True
+        return self._fetch(sql)
+
+    def _fetch(self, sql: str) -> pa.Table:
+        try:
+            answer = self._connection.sql(sql)
+            return pa.table({}) if answer is None else answer.to_arrow_table()  # COPY has no rows
+        except duckdb.Error as error:
+            raise InputError(str(error)) from error
+
+    def _expose(self, name: str, paths: list[str], schema: pa.Schema) -> None:
+        if paths:
+            # A folder named like `rms=8` must not turn into a column.
+            self._connection.read_parquet(paths, hive_partitioning=False).create_view(name)
+        else:
+            self._connection.register(name, schema.empty_table())

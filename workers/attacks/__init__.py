@@ -1,0 +1,14 @@
+"""Attacks, by the names that jobs use."""
+
+from workers.attacks.base import Attack
+from workers.registry import Registry
+
+ATTACKS: Registry[Attack] = Registry(
+    "attack",
+    Attack,
+    {
+        "clean": "workers.attacks.clean:Clean",
+        "iou": "workers.attacks.iou:IouAttack",
+        "noise": "workers.attacks.noise:MatchedNoise",
+    },
+)

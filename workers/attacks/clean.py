@@ -1,0 +1,12 @@
+"""The baseline."""
+
+from workers.attacks.base import Attack
+from workers.perturbation import NOTHING, Perturbation
+from workers.scene import Scene
+
+
+class Clean(Attack):
+    """No attack: the frames as they are."""
+
+    def perturb(self, scene: Scene) -> Perturbation:
+        return NOTHING

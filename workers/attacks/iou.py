@@ -1,0 +1,143 @@
+"""The IoU attack (Jia et al., CVPR 2021). docs/attacks.md lists where its authors' code differs."""
+
+import math
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Literal
+
+from workers.attacks.base import Attack, Budget, OutOfQueries, Search
+from workers.boxes import Box, overlap
+from workers.perturbation import NOTHING, Perturbation
+from workers.scene import Scene
+from workers.settings import Count, Fraction, GreyLevels
+
+HEAVY_NOISE = 128  # grey levels
+UNMOVED_IOU = 0.8  # a frame on which even heavy noise leaves this much overlap is not searched
+FIRST_STEP = 0.05  # both step sizes, as shares of the distance to the heavy-noise image
+STEP_DECAY = 0.9
+TANGENTIAL_ROUNDS = 5
+MAX_TANGENTIAL_STEP = 0.3
+
+
+@dataclass(kw_only=True)
+class IouAttack(Attack):
+    """Black-box: walks towards heavy noise along the directions that lower the overlap most."""
+
+    rms: GreyLevels = 36.9  # the authors' 10,000 in their norm
+    queries: Count = 200
+    candidates: Count = 10  # per tangential round
+    temporal_weight: Fraction = 0.1  # 1 - lambda in Eq. 2; 0 is the ablation without temporal IoU
+    carry_weight: Fraction = 0.5  # of the last perturbation; 0 is the ablation without it
+    anchor: Literal["previous", "first"] = "previous"
+    sphere: bool = True
+
+    def __post_init__(self) -> None:
+        self._carried = NOTHING
+
+    @property
+    def budget(self) -> Budget:
+        return Budget(self.queries, self.rms)
+
+    def start(self, box: Box) -> None:
+        self._earlier_box = box
+
+    def perturb(self, scene: Scene) -> Search[Perturbation]:
+        unsearched = self._carried if self.carry_weight else NOTHING
+        heavy = HEAVY_NOISE * scene.ternary()
+        try:
+            clean_box, heavy_box = yield [NOTHING, heavy]
+        except OutOfQueries:
+            return unsearched
+        earlier_box = self._earlier_box
+        if self.anchor == "previous":
+            self._earlier_box = clean_box
+        goal = overlap(heavy_box, clean_box)
+        if goal >= UNMOVED_IOU:
+            return unsearched
+
+        def fused_iou(box: Box) -> float:
+            spatial, temporal = overlap(box, clean_box), overlap(box, earlier_box)
+            return (1 - self.temporal_weight) * spatial + self.temporal_weight * temporal  # Eq. 2
+
+        start = self.carry_weight * self._carried
+        walk = Walk(scene, start, scene.clipped(heavy), fused_iou, self)
+        with suppress(OutOfQueries):
+            yield from walk.until(goal)
+        self._carried = scene.settled(walk.position - start)
+        return walk.position
+
+
+class Walk:
+    """One frame's search. `position` is the best perturbation so far and `score` its fused IoU."""
+
+    def __init__(
+        self,
+        scene: Scene,
+        start: Perturbation,
+        heavy: Perturbation,
+        fused_iou: Callable[[Box], float],
+        settings: IouAttack,
+    ) -> None:
+        self.position = start
+        self.score = math.inf
+        self._scene = scene
+        self._heavy = heavy
+        self._fused_iou = fused_iou
+        self._settings = settings
+        self._tangential_step = self._normal_step = FIRST_STEP
+
+    def until(self, goal: float) -> Search[None]:
+        first = self._towards_heavy()
+        yield from self._try([first * min(1, self._settings.rms / (self._scene.rms(first) or 1))])
+        while True:
+            self.position = self._scene.settled(self.position)
+            yield from self.step_sideways()
+            if not (yield from self.step_outwards()) or self.score <= goal:
+                return
+
+    def step_sideways(self) -> Search[None]:
+        """Eq. 1: the best of some random neighbours that lie as far from the clean frame."""
+        scene = self._scene
+        radius, remaining = scene.rms(self.position), scene.rms(self._heavy - self.position)
+        for _ in range(TANGENTIAL_ROUNDS):
+            size = self._tangential_step * remaining
+            onto_sphere = radius / (math.hypot(radius, size) or 1) if self._settings.sphere else 1
+            centre, spread = onto_sphere * self.position, onto_sphere * size
+            neighbours = [
+                centre + spread * scene.gaussian() for _ in range(self._settings.candidates)
+            ]
+            share_no_worse = yield from self._try(neighbours)
+            if not share_no_worse and self._tangential_step > MAX_TANGENTIAL_STEP:
+                return
+            if share_no_worse < 0.3:
+                self._tangential_step /= STEP_DECAY
+            elif share_no_worse > 0.7:
+                self._tangential_step *= STEP_DECAY
+            if share_no_worse:
+                return
+
+    def step_outwards(self) -> Search[bool]:
+        """Eq. 5: a step towards the heavy noise, lengthened until it does no harm, if one fits."""
+        while self._normal_step <= 1:
+            candidate = self._towards_heavy()
+            if self._scene.rms(candidate) > self._settings.rms:
+                break
+            if (yield from self._try([candidate])):
+                self._normal_step *= STEP_DECAY
+                return True
+            self._normal_step /= STEP_DECAY
+        return False
+
+    def _towards_heavy(self) -> Perturbation:
+        return self.position + self._normal_step * (self._heavy - self.position)
+
+    def _try(self, candidates: Sequence[Perturbation]) -> Search[float]:
+        """Move to the best candidate if it is no worse; return the share that were no worse."""
+        boxes = yield candidates
+        scores = [self._fused_iou(box) for box in boxes]
+        share_no_worse = sum(score <= self.score for score in scores) / len(scores)
+        if share_no_worse:
+            self.score = min(scores)
+            self.position = candidates[scores.index(self.score)]
+        return share_no_worse

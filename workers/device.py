@@ -1,0 +1,57 @@
+"""The one place that chooses between the CPU's and the GPU's ways of working."""
+
+import platform
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import torch
+
+from workers.engines.base import Engine
+from workers.rendering.base import Renderer
+from workers.rendering.opencv import OpenCvRenderer
+from workers.rendering.tensor import TensorRenderer
+from workers.trackers.network import PeakFinder
+
+GPU_BATCH_SIZE = 32
+
+
+def limit_threads(count: int) -> None:
+    torch.set_num_threads(count)
+    cv2.setNumThreads(count)
+
+
+@dataclass(frozen=True)
+class Device:
+    """With a `batch_size`, the GPU's way: tensors, padded batches, many sequences in flight."""
+
+    name: str = "cpu"
+    batch_size: int | None = None
+
+    @classmethod
+    def gpu(cls) -> "Device":
+        return cls("cuda", GPU_BATCH_SIZE)
+
+    @property
+    def units_in_flight(self) -> int:
+        """Enough to keep one batch running and another filling when each asks single queries."""
+        return 2 * self.batch_size if self.batch_size else 1
+
+    @cached_property
+    def description(self) -> str:
+        if self.name == "cpu":
+            return f"cpu ({platform.machine()}, {torch.backends.cpu.get_cpu_capability()})"
+        return f"cuda ({torch.cuda.get_device_name(self.name)})"
+
+    @cached_property
+    def renderer(self) -> Renderer:
+        return TensorRenderer(torch.device(self.name)) if self.batch_size else OpenCvRenderer()
+
+    def engine(self, finder: PeakFinder) -> Engine:
+        if self.batch_size:
+            from workers.engines.batched import BatchedEngine
+
+            return BatchedEngine(finder, torch.device(self.name), self.batch_size)
+        from workers.engines.onnx import OnnxEngine
+
+        return OnnxEngine(finder)

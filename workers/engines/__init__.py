@@ -1,0 +1,1 @@
+"""Fast ways to run a network that is written once, in torch."""

@@ -1,0 +1,52 @@
+"""Perturbations as weighted sums of whole-frame layers.
+
+Arithmetic on a perturbation touches its few weights and no pixels. Pixels are computed when a
+renderer is asked for a window of the result, so a query pays only for what the tracker reads.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
+
+# Height x width x BGR on the renderer's device: a NumPy array or a torch tensor.
+Array: TypeAlias = Any
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    values: Array  # float32 grey levels; never modified
+    is_white: bool = False  # fresh N(0, 1) noise, whose inner products are known without a pass
+
+
+@dataclass(frozen=True, eq=False)
+class Perturbation:
+    """Grey levels to add to a frame. Supports `+`, `-` and multiplication by a number."""
+
+    weights: dict[Layer, float] = field(default_factory=dict)
+
+    def __add__(self, other: Perturbation) -> Perturbation:
+        weights = dict(self.weights)
+        for layer, weight in other.weights.items():
+            weights[layer] = weights.get(layer, 0.0) + weight
+        return Perturbation(weights)
+
+    def __sub__(self, other: Perturbation) -> Perturbation:
+        return self + -1 * other
+
+    def __mul__(self, factor: float) -> Perturbation:
+        if not factor:
+            return NOTHING
+        return Perturbation({layer: factor * weight for layer, weight in self.weights.items()})
+
+    __rmul__ = __mul__
+
+
+NOTHING = Perturbation()
+
+
+class Image(NamedTuple):
+    """The uint8 frame `pixels + perturbation`, rounded and clipped, before anyone has drawn it."""
+
+    pixels: Array
+    perturbation: Perturbation = NOTHING

@@ -1,0 +1,124 @@
+"""One frame as an attack sees it."""
+
+import math
+from functools import cached_property
+from itertools import combinations_with_replacement
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workers.perturbation import NOTHING, Array, Image, Layer, Perturbation
+from workers.randomness import NoiseBanks, generator_for
+from workers.rendering.base import Distortion, Renderer
+
+RMS_TOLERANCE = 1e-3  # relative; a fitted perturbation lands this close below its target
+MAX_FITTING_STEPS = 24
+
+
+class Delivery(NamedTuple):
+    perturbation: Perturbation
+    pixels: Array
+    distortion: Distortion
+
+
+class Scene:
+    """The clean frame, its random numbers, and the operations that need its device."""
+
+    def __init__(
+        self,
+        pixels: Array,
+        index: int,
+        seed: tuple[int | str, ...],
+        renderer: Renderer,
+        banks: NoiseBanks,
+    ) -> None:
+        self.pixels = pixels
+        self.index = index
+        self.shape = tuple(pixels.shape)
+        self._seed = seed
+        self._renderer = renderer
+        self._banks = banks
+        self._last_delivery = Delivery(NOTHING, pixels, Distortion(0.0, 0.0))
+        # Weak, so that the layers of abandoned steps are freed during a long search.
+        self._products: WeakKeyDictionary[Layer, WeakKeyDictionary[Layer, float]]
+        self._products = WeakKeyDictionary()
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        return generator_for(*self._seed, self.index)
+
+    def gaussian(self) -> Perturbation:
+        """Fresh N(0, 1) noise."""
+        return _single(self._banks.gaussian.draw(self.rng, self.shape), is_white=True)
+
+    def ternary(self) -> Perturbation:
+        """Fresh noise of -1, 0 and +1, equally likely."""
+        return _single(self._banks.ternary.draw(self.rng, self.shape))
+
+    def pattern(self, grey_levels: NDArray[Any]) -> Perturbation:
+        """Any array that broadcasts to the frame's height x width x BGR."""
+        values = np.broadcast_to(grey_levels, self.shape).astype(np.float32, order="C")
+        return _single(self._renderer.upload(values))
+
+    def settled(self, perturbation: Perturbation) -> Perturbation:
+        """The same sum as one layer. This costs a pass over the frame and keeps queries cheap."""
+        return _single(self._renderer.total(perturbation)) if perturbation.weights else NOTHING
+
+    def clipped(self, perturbation: Perturbation) -> Perturbation:
+        """What is left once the perturbed frame has been made a valid image."""
+        pixels = self._renderer.whole(Image(self.pixels, perturbation))
+        return _single(self._renderer.difference(pixels, self.pixels))
+
+    def rms(self, perturbation: Perturbation) -> float:
+        """The distance to the clean frame before clipping, in grey levels."""
+        pairs = combinations_with_replacement(perturbation.weights.items(), 2)
+        mean_square = sum(
+            (1 if a is b else 2) * weight_a * weight_b * self._mean_product(a, b)
+            for (a, weight_a), (b, weight_b) in pairs
+        )
+        return math.sqrt(max(mean_square, 0.0))
+
+    def deliver(self, perturbation: Perturbation) -> Delivery:
+        """The whole uint8 frame, and its distortion as measured there."""
+        if self._last_delivery.perturbation is not perturbation:
+            pixels = self._renderer.whole(Image(self.pixels, perturbation))
+            distortion = self._renderer.distortion(pixels, self.pixels)
+            self._last_delivery = Delivery(perturbation, pixels, distortion)
+        return self._last_delivery
+
+    def scaled_to(self, perturbation: Perturbation, rms: float) -> Perturbation:
+        """A multiple whose delivered RMS is as near to `rms` as it can be without passing it."""
+        aim = rms * (1 - RMS_TOLERANCE / 2)
+        best, low, high = NOTHING, 0.0, math.inf
+        scale, candidate, last_scale, last_rms = 1.0, perturbation, 0.0, 0.0
+        for _ in range(MAX_FITTING_STEPS if rms > 0 else 0):
+            measured = self.deliver(candidate).distortion.rms
+            if measured > rms:
+                high = scale
+            else:
+                best, low = candidate, scale
+                if measured >= rms * (1 - RMS_TOLERANCE):
+                    break
+            # Clipping and rounding bend the curve: follow its secant, inside the known bracket.
+            slope = (measured - last_rms) / (scale - last_scale)
+            last_scale, last_rms = scale, measured
+            scale += (aim - measured) / slope if slope > 0 else math.inf
+            if not low < scale < high:
+                scale = (low + high) / 2 if high < math.inf else 2 * low
+            candidate = scale * perturbation
+        return best
+
+    def _mean_product(self, a: Layer, b: Layer) -> float:
+        if a.is_white or b.is_white:
+            # Among n values, fresh noise is orthogonal to any direction to within 1 / sqrt(n).
+            return float(a is b)
+        if b not in self._products.setdefault(a, WeakKeyDictionary()):
+            product = self._renderer.mean_product(a.values, b.values)
+            self._products[a][b] = self._products.setdefault(b, WeakKeyDictionary())[a] = product
+        return self._products[a][b]
+
+
+def _single(values: Array, *, is_white: bool = False) -> Perturbation:
+    return Perturbation({Layer(values, is_white): 1.0})

@@ -1,0 +1,11 @@
+"""Number types for the settings of trackers and attacks; the job loader enforces their bounds."""
+
+from typing import Annotated
+
+from annotated_types import Ge, Gt, Interval
+
+Count = Annotated[int, Ge(1)]
+Fraction = Annotated[float, Interval(ge=0, le=1)]
+GreyLevels = Annotated[float, Interval(ge=0, le=255)]
+NonNegative = Annotated[float, Ge(0)]
+Positive = Annotated[float, Gt(0)]

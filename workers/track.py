@@ -1,0 +1,38 @@
+"""What happened on each frame of a unit."""
+
+from enum import StrEnum
+
+import numpy as np
+
+from workers.frames import Frame
+from workers.oracle import Observation
+
+
+class Event(StrEnum):
+    START = "start"
+    TRACK = "track"
+
+
+class Track:
+    """Columns that fill up frame by frame."""
+
+    def __init__(self, frames: int) -> None:
+        self.events: list[str] = []
+        self.boxes_xywh = np.full((frames, 4), np.nan)
+        self.confidence = np.full(frames, np.nan)
+        self.queries = np.zeros(frames, np.int32)
+        self.rms = np.full(frames, np.nan)
+        self.linf = np.full(frames, np.nan)
+        self.frame_height = self.frame_width = 0
+
+    def __len__(self) -> int:
+        return len(self.events)
+
+    def add(self, event: Event, frame: Frame, observation: Observation) -> None:
+        row = len(self)
+        self.events.append(event.value)
+        self.boxes_xywh[row] = observation.box
+        self.confidence[row] = observation.confidence
+        self.queries[row] = observation.queries
+        self.rms[row], self.linf[row] = observation.distortion
+        self.frame_height, self.frame_width, _ = frame.shape

@@ -1,0 +1,14 @@
+"""Trackers, by the names that jobs use."""
+
+from workers.registry import Registry
+from workers.trackers.base import TrackerModel
+
+TRACKERS: Registry[TrackerModel] = Registry(
+    "tracker",
+    TrackerModel,
+    {
+        "nanotrack-v1": "workers.trackers.nanotrack:NanoTrackV1",
+        "nanotrack-v2": "workers.trackers.nanotrack:NanoTrackV2",
+        "nanotrack-v3": "workers.trackers.nanotrack:NanoTrackV3",
+    },
+)

@@ -1,0 +1,1 @@
+"""Feature extractors. Attribute names follow the keys of the published checkpoints."""

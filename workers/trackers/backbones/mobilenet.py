@@ -1,0 +1,77 @@
+"""MobileNetV3-Small (Howard et al., 2019), cut off at stride 16."""
+
+from typing import NamedTuple
+
+from torch import Tensor, nn
+
+from workers.trackers.layers import conv_norm
+
+
+class Stage(NamedTuple):
+    kernel: int
+    stride: int
+    hidden: int
+    squeezed: int | None
+    outputs: int
+    activation: type[nn.Module]
+
+
+STEM_CHANNELS = 16
+STAGES = (
+    Stage(3, 2, 16, 8, 16, nn.ReLU),
+    Stage(3, 2, 72, None, 24, nn.ReLU),
+    Stage(3, 1, 88, None, 24, nn.ReLU),
+    Stage(5, 2, 96, 24, 40, nn.Hardswish),
+    Stage(5, 1, 240, 64, 40, nn.Hardswish),
+    Stage(5, 1, 240, 64, 40, nn.Hardswish),
+    Stage(5, 1, 120, 32, 48, nn.Hardswish),
+    Stage(5, 1, 144, 40, 48, nn.Hardswish),
+    Stage(5, 1, 288, 72, 96, nn.Hardswish),  # stride 2 in the classifier
+)
+
+
+class SqueezeExcite(nn.Module):
+    def __init__(self, channels: int, squeezed: int) -> None:
+        super().__init__()
+        self.fc = nn.Sequential(
+            nn.Linear(channels, squeezed),
+            nn.ReLU(),
+            nn.Linear(squeezed, channels),
+            nn.Hardsigmoid(),
+        )
+
+    def forward(self, features: Tensor) -> Tensor:
+        pooled = nn.functional.adaptive_avg_pool2d(features, 1).flatten(1)
+        return features * self.fc(pooled)[:, :, None, None]
+
+
+class Bottleneck(nn.Module):
+    def __init__(self, inputs: int, stage: Stage) -> None:
+        super().__init__()
+        kernel, stride, hidden, squeezed, outputs, activation = stage
+        spatial = conv_norm(hidden, hidden, kernel, stride, padding=kernel // 2, groups=hidden)
+        gate = SqueezeExcite(hidden, squeezed) if squeezed else nn.Identity()
+        if hidden == inputs:
+            layers = [*spatial, activation(), gate]
+        else:
+            # Unlike torchvision and timm, NanoTrack gates before the activation here.
+            layers = [*conv_norm(inputs, hidden), activation(), *spatial, gate, activation()]
+        self.conv = nn.Sequential(*layers, *conv_norm(hidden, outputs))
+        self.has_shortcut = stride == 1 and inputs == outputs
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features + self.conv(features) if self.has_shortcut else self.conv(features)
+
+
+class MobileNetV3Small(nn.Module):
+    """Every stage up to the last one that has `channels` outputs."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        stages = [stage for stage in STAGES if stage.outputs <= channels]
+        inputs = [STEM_CHANNELS, *(stage.outputs for stage in stages)]
+        stem = nn.Sequential(*conv_norm(3, STEM_CHANNELS, 3, 2, padding=1), nn.Hardswish())
+        self.features = nn.Sequential(stem, *map(Bottleneck, inputs, stages))
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.features(images)

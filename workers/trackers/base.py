@@ -1,0 +1,59 @@
+"""A tracker as a pure function of a state and an image."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+from numpy.typing import NDArray
+
+from workers.boxes import Box
+from workers.perturbation import Array, Image
+from workers.trackers.download import Download
+
+if TYPE_CHECKING:
+    from workers.device import Device
+
+Weights = dict[str, NDArray[Any]]
+
+
+class Query(NamedTuple):
+    state: Any
+    image: Image
+
+
+class Step(NamedTuple):
+    box: Box
+    confidence: float
+    state: Any
+
+
+class Tracker(ABC):
+    """Holds the frozen network only. All that belongs to a sequence is in its state."""
+
+    batch_size: int = 1
+
+    @abstractmethod
+    def start(self, pixels: Array, box: Box) -> Any:
+        """The state after seeing the target at `box`."""
+
+    @abstractmethod
+    def step(self, queries: Sequence[Query]) -> Iterable[Step]:
+        """Answer up to `batch_size` queries and change nothing. The result may be lazy."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrackerModel(ABC):
+    """A kind of tracker. Its fields are the settings that a job may give."""
+
+    weights: Path | None = None  # without it, the published file is downloaded
+
+    published: ClassVar[Download]
+
+    @abstractmethod
+    def read_weights(self, path: Path) -> Weights:
+        """Exactly the arrays that `build` needs, or an InputError that says what is wrong."""
+
+    @abstractmethod
+    def build(self, weights: Weights, device: "Device") -> Tracker: ...

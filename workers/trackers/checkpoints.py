@@ -1,0 +1,68 @@
+"""Reading published checkpoints without letting them run code."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from workers.errors import InputError
+from workers.trackers.base import Weights
+
+CONTAINER_KEYS = ("state_dict", "model_state_dict")
+# Training checkpoints keep their learning rates as NumPy scalars, pickled under NumPy 1's name.
+HARMLESS: list[Any] = [
+    np.dtype,
+    np.dtypes.Float32DType,
+    np.dtypes.Float64DType,
+    (np.float64().__reduce__()[0], "numpy.core.multiarray.scalar"),
+]
+
+
+def read_checkpoint(path: Path) -> Weights:
+    if not path.is_file():
+        raise InputError(f"{path}: no such file")
+    try:
+        with torch.serialization.safe_globals(HARMLESS), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            content = torch.load(path, map_location="cpu", weights_only=True)
+        tensors = next((content[key] for key in CONTAINER_KEYS if key in content), content)
+        return {
+            key.removeprefix("module."): tensor.detach().float().numpy()
+            for key, tensor in tensors.items()
+        }
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read as a torch checkpoint: {error}") from error
+    except Exception as error:  # torch has no one error for a damaged or foreign file
+        raise InputError(
+            f"{path}: not a torch checkpoint, or one that holds objects other than weights"
+        ) from error
+
+
+def needed_shapes(network: nn.Module) -> dict[str, tuple[int, ...]]:
+    return {
+        key: tuple(tensor.shape)
+        for key, tensor in network.state_dict().items()
+        if tensor.is_floating_point()  # batch counters mean nothing to a frozen network
+    }
+
+
+def describe_mismatch(weights: Weights, network: nn.Module, unused: tuple[str, ...]) -> str:
+    """Why the weights do not fit the network; empty if they do."""
+    shapes = needed_shapes(network)
+    known = network.state_dict()
+    faults = {
+        "missing": [key for key in shapes if key not in weights],
+        "unexpected": [key for key in weights if key not in known and not key.startswith(unused)],
+        "wrongly shaped": [
+            key for key in shapes if key in weights and weights[key].shape != shapes[key]
+        ],
+        "not finite": [key for key in weights if not np.isfinite(weights[key]).all()],
+    }
+    return "; ".join(
+        f"{len(keys)} {fault} ({', '.join(keys[:2])}{', ...' if len(keys) > 2 else ''})"
+        for fault, keys in faults.items()
+        if keys
+    )

@@ -1,0 +1,42 @@
+"""Fetching published weights into the cache."""
+
+import hashlib
+import urllib.request
+from dataclasses import dataclass
+from http.client import HTTPException
+from pathlib import Path
+
+from tqdm import tqdm
+
+from workers.errors import InputError
+from workers.files import cache_folder, sha256_of, write_atomically
+
+TIMEOUT_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class Download:
+    url: str
+    sha256: str
+
+    def fetch(self) -> Path:
+        name = self.url.rpartition("/")[2]
+        path = cache_folder() / "weights" / self.sha256[:16] / name
+        if path.exists() and sha256_of(path) == self.sha256:
+            return path
+        advice = f"Get {self.url} yourself and name the file in `weights:`"
+        try:
+            content = self._read(name)
+        except (OSError, HTTPException) as error:
+            raise InputError(f"cannot download {name} ({error}). {advice}") from error
+        if hashlib.sha256(content).hexdigest() != self.sha256:
+            raise InputError(f"the download of {name} has the wrong checksum. {advice}")
+        write_atomically(path, content)
+        return path
+
+    def _read(self, name: str) -> bytes:
+        with (
+            urllib.request.urlopen(self.url, timeout=TIMEOUT_SECONDS) as response,
+            tqdm.wrapattr(response, "read", total=response.length, desc=name) as counted,
+        ):
+            return b"".join(iter(lambda: counted.read(1 << 16), b""))

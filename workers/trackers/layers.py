@@ -1,0 +1,39 @@
+"""Building blocks that tracker networks share."""
+
+from itertools import pairwise
+
+from torch import Tensor, nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+
+def conv_norm(
+    inputs: int,
+    outputs: int,
+    kernel: int = 1,
+    stride: int = 1,
+    *,
+    padding: int = 0,
+    groups: int = 1,
+    bias: bool = False,
+) -> tuple[nn.Conv2d, nn.BatchNorm2d]:
+    convolution = nn.Conv2d(inputs, outputs, kernel, stride, padding, groups=groups, bias=bias)
+    return convolution, nn.BatchNorm2d(outputs)
+
+
+def correlate_channels(search: Tensor, kernels: Tensor, padding: int = 0) -> Tensor:
+    """Slide each channel of each template over the same channel of its own search features."""
+    flat = search.flatten(0, 1)[None]
+    weights = kernels.flatten(0, 1)[:, None]
+    response = nn.functional.conv2d(flat, weights, padding=padding, groups=len(weights))
+    return response.reshape(*search.shape[:2], *response.shape[2:])
+
+
+def freeze(network: nn.Module) -> None:
+    """Fix the weights, and fold each batch norm into the convolution before it."""
+    network.eval()
+    for block in [module for module in network.modules() if isinstance(module, nn.Sequential)]:
+        for (first_name, first), (second_name, second) in pairwise(list(block.named_children())):
+            if isinstance(first, nn.Conv2d) and isinstance(second, nn.BatchNorm2d):
+                setattr(block, first_name, fuse_conv_bn_eval(first, second))
+                setattr(block, second_name, nn.Identity())
+    network.requires_grad_(False)
