@@ -109,8 +109,8 @@ def make_plan(job: Job, store_location: str | PathLike[str] | None) -> Plan:
 def _plan_trackers(job: Job) -> Iterator[PlannedTracker]:
     for entry in job.trackers:
         with job.document.blame((*entry.place, "weights")):
-            path = entry.component.weights or entry.component.published.fetch()
-            weights = entry.component.read_weights(path)
+            path = entry.component.locate_weights()
+            weights = entry.component.read_weights(path) if path else {}
         model = replace(entry.component, weights=path)
         settings = resolved_settings(entry.name, model)
         yield PlannedTracker(entry.label, digest(settings), settings, model, weights)

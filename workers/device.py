@@ -13,7 +13,7 @@ from workers.rendering.opencv import OpenCvRenderer
 from workers.rendering.tensor import TensorRenderer
 from workers.trackers.network import PeakFinder
 
-GPU_BATCH_SIZE = 32
+GPU_BATCH_SIZE = 64
 
 
 def limit_threads(count: int) -> None:

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Literal
 
 from workers.attacks.base import Attack, Budget, OutOfQueries, Search
 from workers.boxes import Box, overlap
@@ -29,8 +28,6 @@ class IouAttack(Attack):
     candidates: Count = 10  # per tangential round
     temporal_weight: Fraction = 0.1  # 1 - lambda in Eq. 2; 0 is the ablation without temporal IoU
     carry_weight: Fraction = 0.5  # of the last perturbation; 0 is the ablation without it
-    anchor: Literal["previous", "first"] = "previous"
-    sphere: bool = True
 
     def __post_init__(self) -> None:
         self._carried = NOTHING
@@ -49,9 +46,7 @@ class IouAttack(Attack):
             clean_box, heavy_box = yield [NOTHING, heavy]
         except OutOfQueries:
             return unsearched
-        earlier_box = self._earlier_box
-        if self.anchor == "previous":
-            self._earlier_box = clean_box
+        earlier_box, self._earlier_box = self._earlier_box, clean_box
         goal = overlap(heavy_box, clean_box)
         if goal >= UNMOVED_IOU:
             return unsearched
@@ -88,8 +83,8 @@ class Walk:
         self._tangential_step = self._normal_step = FIRST_STEP
 
     def until(self, goal: float) -> Search[None]:
-        first = self._towards_heavy()
-        yield from self._try([first * min(1, self._settings.rms / (self._scene.rms(first) or 1))])
+        first, _ = self._towards_heavy()
+        yield from self._try([first])
         while True:
             self.position = self._scene.settled(self.position)
             yield from self.step_sideways()
@@ -102,7 +97,7 @@ class Walk:
         radius, remaining = scene.rms(self.position), scene.rms(self._heavy - self.position)
         for _ in range(TANGENTIAL_ROUNDS):
             size = self._tangential_step * remaining
-            onto_sphere = radius / (math.hypot(radius, size) or 1) if self._settings.sphere else 1
+            onto_sphere = radius / (math.hypot(radius, size) or 1)
             centre, spread = onto_sphere * self.position, onto_sphere * size
             neighbours = [
                 centre + spread * scene.gaussian() for _ in range(self._settings.candidates)
@@ -118,19 +113,24 @@ class Walk:
                 return
 
     def step_outwards(self) -> Search[bool]:
-        """Eq. 5: a step towards the heavy noise, lengthened until it does no harm, if one fits."""
-        while self._normal_step <= 1:
-            candidate = self._towards_heavy()
-            if self._scene.rms(candidate) > self._settings.rms:
-                break
-            if (yield from self._try([candidate])):
-                self._normal_step *= STEP_DECAY
-                return True
-            self._normal_step /= STEP_DECAY
-        return False
+        """Eq. 5: a step towards the heavy noise, lengthened until it does no harm.
 
-    def _towards_heavy(self) -> Perturbation:
-        return self.position + self._normal_step * (self._heavy - self.position)
+        False once the budget is used up.
+        """
+        while True:
+            candidate, is_last = self._towards_heavy()
+            if (yield from self._try([candidate])) or is_last:
+                self._normal_step *= STEP_DECAY
+                return not is_last
+            self._normal_step /= STEP_DECAY
+
+    def _towards_heavy(self) -> tuple[Perturbation, bool]:
+        """The next point, and whether it is the last: a step past the budget is pulled onto it."""
+        point = self.position + min(self._normal_step, 1) * (self._heavy - self.position)
+        rms = self._scene.rms(point)
+        if rms > self._settings.rms:
+            return point * (self._settings.rms / rms), True
+        return point, self._normal_step >= 1
 
     def _try(self, candidates: Sequence[Perturbation]) -> Search[float]:
         """Move to the best candidate if it is no worse; return the share that were no worse."""

@@ -6,7 +6,6 @@ from typing import Any
 
 import cv2
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from workers.perturbation import Array, Image, Perturbation
@@ -49,8 +48,9 @@ class OpenCvRenderer(Renderer):
         return cv2.subtract(pixels, clean, dtype=cv2.CV_32F)
 
     def mean_product(self, a: Array, b: Array) -> float:
-        # torch keeps to the actor's thread count; NumPy's BLAS would take every core.
-        return float(torch.from_numpy(a).ravel() @ torch.from_numpy(b).ravel()) / a.size
+        # Row by row, which keeps float32 sums accurate and BLAS on one thread.
+        by_row = np.vecdot(a.reshape(len(a), -1), b.reshape(len(b), -1))
+        return float(by_row.sum(dtype=np.float64)) / a.size
 
     def distortion(self, pixels: Array, clean: Array) -> Distortion:
         rms = math.sqrt(cv2.norm(pixels, clean, cv2.NORM_L2SQR) / clean.size)

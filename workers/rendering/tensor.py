@@ -46,7 +46,7 @@ class TensorRenderer(Renderer):
         return pixels.float().sub_(clean)
 
     def mean_product(self, a: Array, b: Array) -> float:
-        return float(a.ravel() @ b.ravel()) / a.numel()
+        return float((a * b).mean())
 
     def distortion(self, pixels: Array, clean: Array) -> Distortion:
         difference = self.difference(pixels, clean)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 from numpy.typing import NDArray
 
 from workers.boxes import Box
+from workers.errors import InputError
 from workers.perturbation import Array, Image
 from workers.trackers.download import Download
 
@@ -49,11 +50,14 @@ class TrackerModel(ABC):
 
     weights: Path | None = None  # without it, the published file is downloaded
 
-    published: ClassVar[Download]
+    published: ClassVar[Download | None] = None
 
-    @abstractmethod
+    def locate_weights(self) -> Path | None:
+        return self.weights or (self.published.fetch() if self.published else None)
+
     def read_weights(self, path: Path) -> Weights:
         """Exactly the arrays that `build` needs, or an InputError that says what is wrong."""
+        raise InputError("this tracker takes no weights")
 
     @abstractmethod
     def build(self, weights: Weights, device: "Device") -> Tracker: ...

@@ -82,7 +82,7 @@ class PeakFinder(nn.Module):
 
 
 def as_network_input(crops_bgr: Tensor) -> Tensor:
-    return crops_bgr.permute(0, 3, 1, 2).float()
+    return crops_bgr.permute(0, 3, 1, 2).float().contiguous()
 
 
 def _scale_and_aspect(size_wh: Tensor) -> Tensor:

@@ -1,0 +1,23 @@
+"""python -m benchmarks DATA [SECTION ...]"""
+
+import argparse
+from pathlib import Path
+
+from benchmarks import iou_attack, memory
+from benchmarks.material import Material
+
+SECTIONS = {
+    "iou": iou_attack.on_otb,
+    "iou-hd": iou_attack.on_hd_video,
+    "memory": memory.by_sequence_length,
+}
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks")
+parser.add_argument("data", type=Path, help="the folder that docs/development.md describes")
+parser.add_argument("sections", nargs="*", help=f"default: all of {', '.join(SECTIONS)}")
+arguments = parser.parse_args()
+if unknown := set(arguments.sections) - set(SECTIONS):
+    parser.error(f"no such section: {', '.join(unknown)}")
+for name in arguments.sections or SECTIONS:
+    print(f"\n## {name}\n", flush=True)
+    SECTIONS[name](Material(arguments.data.absolute()))

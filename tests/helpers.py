@@ -1,0 +1,66 @@
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import yaml
+
+import orchestrator
+from orchestrator.datasets.folder import Folder
+from workers.device import Device
+from workers.runner import Runner, Task
+
+CPU = Device()
+GPU_PATH_ON_CPU = Device("cpu", batch_size=4)
+DEVICES = {"opencv": CPU, "tensor": GPU_PATH_ON_CPU}
+CLI = [sys.executable, "-m", "orchestrator"]
+
+
+def write_clip(folder, frames=6, seed=0, size=(96, 128)):
+    """A faint square that drifts over a textured ground, with saturated bands at the sides."""
+    rng = np.random.default_rng(seed)
+    ground = rng.integers(95, 105, (*size, 3), np.uint8)
+    ground[:, :6], ground[-10:] = 0, 255
+    folder.mkdir(parents=True)
+    boxes = [(40 + index % 30, 30 + seed, 12, 12) for index in range(frames)]
+    for index, (x, y, w, h) in enumerate(boxes):
+        frame = ground.copy()
+        frame[y : y + h, x : x + w] += 6
+        cv2.imwrite(str(folder / f"{index + 1}.png"), frame)
+    np.savetxt(folder / "groundtruth.txt", boxes, fmt="%d", delimiter=",")
+    (clip,) = Folder(root=folder).clips()
+    return clip
+
+
+def build(model, device=CPU):
+    path = model.locate_weights()
+    return model.build(model.read_weights(path) if path else {}, device)
+
+
+def outcome_of(tracker, clip, attack, device=CPU, seed=0):
+    (outcome,) = Runner(tracker, device).run([Task("key", clip, attack, seed)])
+    return outcome
+
+
+def track_of(*arguments, **options):
+    outcome = outcome_of(*arguments, **options)
+    assert outcome.error is None
+    return outcome.track
+
+
+def rows(store, sql):
+    return orchestrator.query(store, sql).to_pylist()
+
+
+def all_frames(store):
+    return rows(store, "FROM frames ORDER BY tracker, dataset, attack, sequence, seed, frame")
+
+
+def save_job(folder, job):
+    path = folder / "job.yaml"
+    path.write_text(yaml.safe_dump(job, sort_keys=False))
+    return path
+
+
+def trackstress(*arguments):
+    return subprocess.run([*CLI, *map(str, arguments)], capture_output=True, text=True, timeout=240)

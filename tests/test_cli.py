@@ -1,0 +1,112 @@
+"""The command line, in processes of its own."""
+
+import csv
+import ipaddress
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import psutil
+import pytest
+
+from orchestrator import check, run
+from tests.helpers import CLI, all_frames, rows, save_job, trackstress
+
+
+def test_run_check_and_query(job, tmp_path):
+    job["attacks"] = [{"name": "clean", "label": "=1+1"}]
+    path = save_job(tmp_path, job)
+    (tmp_path / "clips/two/2.png").write_bytes(b"")
+    assert "2 units, 0 already done" in trackstress("check", path).stdout
+    assert not (tmp_path / "store").exists()
+
+    finished = trackstress("run", path, "--workers", 1)
+    assert finished.returncode == 1
+    assert re.search(
+        r"toy +folder +=1\+1 +0\.952 +1\.000 +1\.000 .* 1 units missing", finished.stdout
+    )
+    assert "2/2 units" in finished.stderr
+    assert "two/2.png: does not decode" in finished.stderr
+    assert "2 units, 1 already done" in trackstress("check", path).stdout
+
+    sql = "SELECT attack, sum(frame) n, -1.5::double d, 'nan'::double x FROM frames GROUP BY 1"
+    as_json, as_csv = (
+        trackstress("query", job["store"], sql, "--format", f) for f in ("json", "csv")
+    )
+    assert json.loads(as_json.stdout) == [{"attack": "=1+1", "n": 15, "d": -1.5, "x": None}]
+    assert list(csv.reader(as_csv.stdout.splitlines()))[1] == ["'=1+1", "15", "-1.5", "nan"]
+    assert "nonsense" in trackstress("query", job["store"], "SELECT nonsense FROM runs").stderr
+
+    probe = f"import sys, orchestrator.cli as c; c.api.query({job['store']!r}, 'FROM scores'); "
+    probe += "sys.exit(bool({'torch', 'ray'} & set(sys.modules)))"
+    assert subprocess.run([sys.executable, "-c", probe]).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["run", "absent.yaml"], "absent.yaml: No such file"),
+        (["query", "absent", "FROM runs"], "absent: no trackstress store here"),
+    ],
+)
+def test_bad_input_exits_2_without_a_traceback(arguments, message):
+    finished = trackstress(*arguments)
+    assert (finished.returncode, finished.stdout) == (2, "")
+    assert message in finished.stderr
+    assert "Traceback" not in finished.stderr
+
+
+def test_list_names_what_there_is():
+    listing = trackstress("list").stdout
+    assert all(part in listing for part in ("nanotrackv3.pth", "otb:", "iou:", "rms=36.9"))
+
+
+def test_a_killed_run_resumes_to_the_rows_of_an_unbroken_one(job, tmp_path):
+    job |= {"attacks": ["iou", "noise", "tests.toys:Slow"], "seeds": [0, 1, 2]}
+    path = save_job(tmp_path, job)
+    driver = subprocess.Popen([*CLI, "run", path, "--workers", "1"])
+    deadline = time.monotonic() + 120
+    while len(list(tmp_path.glob("store/units/*.parquet"))) < 8 and time.monotonic() < deadline:
+        time.sleep(0.01)
+    descendants = psutil.Process(driver.pid).children(recursive=True)
+    os.kill(driver.pid, signal.SIGKILL)
+    assert driver.wait() == -signal.SIGKILL
+    try:
+        survivors = rows(job["store"], "FROM runs")
+        assert 8 <= len(survivors) < 18
+        assert len(check(path).pending) == 18 - len(survivors)
+        assert trackstress("run", path, "--workers", 1).returncode == 0
+    finally:
+        for process in descendants:  # Ray's agents outlive a killed driver by a minute
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+    after = rows(job["store"], "FROM runs")
+    assert all(survivor in after for survivor in survivors)  # down to the time they finished
+    run(job, store=tmp_path / "unbroken", workers=2)
+    assert all_frames(job["store"]) == all_frames(tmp_path / "unbroken")
+
+
+@pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
+def test_an_embedded_run_opens_no_socket_beyond_loopback(job, tmp_path):
+    import torch
+
+    from workers.trackers.nanotrack import NanoTrackV1
+
+    torch.save(NanoTrackV1.architecture().state_dict(), tmp_path / "untrained.pth")
+    job |= {
+        "trackers": [{"name": "nanotrack-v1", "weights": "untrained.pth"}],
+        "attacks": ["clean"],
+    }
+    log = tmp_path / "sockets.log"
+    watch = ["strace", "-f", "--seccomp-bpf", "-e", "trace=bind,connect,sendto", "-s0", "-o", log]
+    subprocess.run([*watch, *CLI, "run", save_job(tmp_path, job)], check=True, timeout=240)
+    found = re.findall(r'(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"', log.read_text())
+    addresses = {ipaddress.ip_address(each.removeprefix("::ffff:")) for each in found}
+    assert addresses
+    assert all(address.is_loopback for address in addresses), addresses

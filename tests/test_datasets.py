@@ -1,0 +1,136 @@
+import json
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from orchestrator.datasets.box_file import read_boxes
+from orchestrator.datasets.folder import Folder
+from orchestrator.datasets.otb import Otb
+from tests.helpers import write_clip
+from workers.errors import InputError
+from workers.frames import decode, read_frames
+
+
+def write_otb(root, folder, images, first=1, digits=4, **boxes_by_suffix):
+    """Empty images, and boxes whose x is their line number."""
+    (root / folder / "img").mkdir(parents=True)
+    for number in range(first, first + images):
+        (root / folder / "img" / f"{number:0{digits}d}.jpg").touch()
+    for suffix, count in boxes_by_suffix.items():
+        name = "groundtruth_rect" + {"boxes": "", "one": ".1", "two": ".2"}[suffix] + ".txt"
+        (root / folder / name).write_text("".join(f"{n + 1},1,5,5\n" for n in range(count)))
+
+
+@pytest.mark.parametrize(
+    ("folder", "layout", "first_image", "frames", "first_line"),
+    [
+        ("David", {"images": 770, "boxes": 471}, "0300", 471, 1),
+        ("David", {"images": 471, "boxes": 471, "first": 300}, "0300", 471, 1),
+        ("Freeman3", {"images": 474, "boxes": 460}, "0001", 460, 1),
+        ("Freeman4", {"images": 297, "boxes": 283}, "0001", 283, 1),
+        ("Tiger1", {"images": 354, "boxes": 354}, "0006", 349, 6),
+        ("Tiger1", {"images": 354, "boxes": 349}, "0006", 349, 1),
+        ("BlurCar1", {"images": 742, "boxes": 742, "first": 247}, "0247", 742, 1),
+        ("Board", {"images": 698, "boxes": 698, "digits": 5}, "00001", 698, 1),
+    ],
+)
+def test_otb_frame_ranges(tmp_path, folder, layout, first_image, frames, first_line):
+    write_otb(tmp_path, folder, **layout)
+    (clip,) = Otb(root=tmp_path).clips()
+    found = Path(clip.frame_paths[0]).stem, len(clip), clip.box(0).x
+    assert found == (first_image, frames, first_line)
+
+
+@pytest.mark.parametrize(
+    ("wanted", "expected"),
+    [
+        (None, ["Human4-2", "Jogging-1", "Jogging-2", "Skating2-2"]),
+        (["Jogging"], ["Jogging-1", "Jogging-2"]),
+        (["Jogging.2", "Jogging_2", "Human4"], ["Jogging-2", "Human4-2"]),
+    ],
+)
+def test_otb_folders_with_two_targets(tmp_path, wanted, expected):
+    write_otb(tmp_path, "Human4", 3, one=0, two=3)
+    write_otb(tmp_path, "Jogging", 3, one=3, two=3)
+    write_otb(tmp_path, "Skating2-2", 3, one=3, two=3)
+    assert [clip.name for clip in Otb(root=tmp_path, sequences=wanted).clips()] == expected
+
+
+def test_real_otb_sequences_match_pysots_index(shared):
+    index = json.loads((shared / "data/annotations/OTB100.json").read_text())
+    clips = Otb(root=shared / "data/otb").clips()
+    assert len(clips) == 17
+    for clip in clips:
+        names = [Path(path).name for path in index[clip.name]["img_names"]]
+        assert [Path(path).name for path in clip.frame_paths] == names
+        np.testing.assert_array_equal(clip.truth_xywh, index[clip.name]["gt_rect"])
+    assert Otb.official_size == (len(index), sum(len(each["gt_rect"]) for each in index.values()))
+
+
+def test_every_bad_sequence_is_listed_at_once(tmp_path):
+    write_otb(tmp_path, "Short", 5, boxes=4)
+    write_otb(tmp_path, "Empty", 2)
+    (tmp_path / "Empty/groundtruth_rect.txt").write_text("1,1,0,5\n1,1,5,5\n")
+    with pytest.raises(InputError) as error:
+        Otb(root=tmp_path, sequences=["Short", "Empty", "Shrot"]).clips()
+    for part in ("4 boxes for 5 frames", "first box (1,1,0,5) is empty", "did you mean 'Short'"):
+        assert part in str(error.value)
+
+
+def test_a_folder_as_people_keep_it(tmp_path):
+    folder = tmp_path / "mon chien é"
+    write_clip(folder, frames=11)
+    (folder / "2.png").rename(folder / "2.PNG")
+    for stray in (".DS_Store", "._1.png", "Thumbs.db"):
+        (folder / stray).touch()
+    for root in (folder, tmp_path):
+        (clip,) = Folder(root=root).clips()
+        assert [int(Path(path).stem) for path in clip.frame_paths] == list(range(1, 12))
+        assert decode(clip.frame_paths[0]).shape == (96, 128, 3)
+
+
+@given(
+    boxes=st.lists(st.lists(st.floats(-1e4, 1e4) | st.just(np.nan), min_size=4, max_size=4)),
+    separator=st.sampled_from([",", "\t", " ", ";", ", ", "  "]),
+    ending=st.sampled_from(["\n", "\r\n", "\r", "\n\n", " \n"]),
+    mark=st.sampled_from(["", "\ufeff"]),
+    header=st.sampled_from([[], ["x", "y", "w", "h"], ["Left", "Top", "Width", "Height"]]),
+)
+def test_box_files_as_people_save_them(tmp_path_factory, boxes, separator, ending, mark, header):
+    path = tmp_path_factory.getbasetemp() / "boxes.txt"
+    lines = (separator.join(map(str, row)) for row in [header, *boxes])
+    path.write_bytes((mark + ending.join(lines)).encode())
+    np.testing.assert_array_equal(read_boxes(path), np.reshape(boxes, (-1, 4)))
+
+
+def test_semicolons_allow_decimal_commas(tmp_path):
+    (tmp_path / "boxes.txt").write_text("1,5;2;3,25;4\n")
+    assert read_boxes(tmp_path / "boxes.txt").tolist() == [[1.5, 2, 3.25, 4]]
+
+
+@pytest.mark.parametrize(
+    ("text", "line"), [("1,2,3,4\n\n1,2,3\n", 3), ("x1,y1,x2,y2\n1,2,3,4", 1), ("1,2,3,four", 1)]
+)
+def test_an_unclear_box_file_is_refused_by_line(tmp_path, text, line):
+    (tmp_path / "boxes.txt").write_text(text)
+    with pytest.raises(InputError, match=rf"boxes\.txt:{line}: expected"):
+        read_boxes(tmp_path / "boxes.txt")
+
+
+@pytest.mark.parametrize("kept", [0, 0.6])
+def test_a_truncated_jpeg_does_not_pass_for_a_frame(tmp_path, kept):
+    _, jpeg = cv2.imencode(".jpg", np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8))
+    (tmp_path / "cut.jpg").write_bytes(jpeg[: int(kept * len(jpeg))])
+    with pytest.raises(InputError, match=r"cut\.jpg: does not decode"):
+        decode(str(tmp_path / "cut.jpg"))
+
+
+def test_a_frame_of_another_size_is_named(tmp_path):
+    clip = write_clip(tmp_path / "clip")
+    cv2.imwrite(clip.frame_paths[2], np.zeros((10, 20, 3), np.uint8))
+    with pytest.raises(InputError, match=r"3\.png: is 20x10, but the sequence began with 128x96"):
+        list(read_frames(clip))

@@ -1,0 +1,75 @@
+"""Components that cost almost nothing, named by import path as a user's own would be."""
+
+import os
+import time
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from workers.attacks.base import Attack
+from workers.boxes import Box
+from workers.perturbation import NOTHING
+from workers.trackers.base import Step, Tracker, TrackerModel
+
+REACH = 10
+
+
+class BrightestTracker(Tracker):
+    """Moves to the brightest box-sized square nearby, so noise can lead it astray."""
+
+    def __init__(self, device, keep_frames=False):
+        self.renderer = device.renderer
+        self.batch_size = device.batch_size or 1
+        self.frames = [] if keep_frames else None
+
+    def start(self, pixels, box):
+        return box
+
+    def step(self, queries):
+        return [self._step(*query) for query in queries]
+
+    def _step(self, last, image):
+        frame = self.renderer.download(self.renderer.whole(image))
+        if self.frames is not None:
+            self.frames.append(frame)
+        left, top = (max(0, int(edge) - REACH) for edge in last[:2])
+        w, h = int(last.w), int(last.h)
+        near = frame[top : top + h + 2 * REACH, left : left + w + 2 * REACH, 0]
+        sums = cv2.integral(np.ascontiguousarray(near))
+        brightness = sums[h:, w:] - sums[:-h, w:] - sums[h:, :-w] + sums[:-h, :-w]
+        row, column = np.unravel_index(brightness.argmax(), brightness.shape)
+        box = Box(float(left + column), float(top + row), last.w, last.h)
+        return Step(box, brightness.max() / (255 * w * h), box)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Brightest(TrackerModel):
+    def build(self, weights, device):
+        return BrightestTracker(device)
+
+
+@dataclass(kw_only=True)
+class Slow(Attack):
+    seconds: float = 0.05
+
+    def perturb(self, scene):
+        time.sleep(self.seconds)
+        return 20 * scene.gaussian()
+
+
+@dataclass(kw_only=True)
+class Fatal(Attack):
+    """Ends its process: always, or only if it can be the first to create `once`."""
+
+    once: str | None = None
+
+    def perturb(self, scene):
+        if scene.index == 3:
+            try:
+                if self.once:
+                    os.close(os.open(self.once, os.O_CREAT | os.O_EXCL))
+                os._exit(1)
+            except FileExistsError:
+                pass
+        return NOTHING
