@@ -1,0 +1,25 @@
+import re
+from pathlib import Path
+
+from orchestrator import query, run
+from orchestrator.job import load_job
+
+ROOT = Path(__file__).parents[1]
+
+
+def blocks(page, language):
+    found = re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+    assert found
+    return found
+
+
+def test_the_ready_sql_runs(job, ray_session):
+    run(job)
+    for sql in blocks("store.md", "sql"):
+        assert query(job["store"], sql).num_rows
+
+
+def test_the_example_job_loads(tmp_path, monkeypatch):
+    monkeypatch.setenv("DATA", "data")
+    (tmp_path / "job.yaml").write_text(blocks("jobs.md", "yaml")[0])
+    assert load_job(tmp_path / "job.yaml").attacks[2].component.carry_weight == 0
