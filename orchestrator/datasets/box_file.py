@@ -17,8 +17,9 @@ def read_boxes(path: Path) -> Floats:
     """Rows of x, y, w, h; NaN where the file says so."""
     rows: list[list[float]] = []
     for number, line in enumerate(read_text(path).splitlines(), start=1):
-        cells = _cells(line.partition("#")[0])
-        if not cells or (not rows and HEADER.fullmatch(re.sub(r"[\W_]", "", line.lower()))):
+        is_header = not rows and HEADER.fullmatch(re.sub(r"[\W_]", "", line.lower()))
+        # A comment needs its space: #N/A is a spreadsheet's broken row, and must not vanish.
+        if is_header or line.startswith("# ") or not (cells := _cells(line)):
             continue
         try:
             row = [float(cell) for cell in cells]
