@@ -7,7 +7,7 @@ from itertools import product
 from os import PathLike
 from typing import Any, NamedTuple
 
-from orchestrator.identity import clip_digest, digest, resolved_settings
+from orchestrator.identity import resolved_settings
 from orchestrator.job import Entry, Job
 from orchestrator.store.folder import Store
 from workers import IMPLEMENTATION
@@ -15,6 +15,7 @@ from workers.attacks.base import Attack
 from workers.attacks.noise import MatchedNoise
 from workers.clip import Clip
 from workers.errors import unknown
+from workers.hashing import digest
 from workers.trackers.base import TrackerModel, Weights
 
 NO_DEFENCE = "none"
@@ -122,7 +123,7 @@ def _plan_datasets(job: Job) -> Iterator[PlannedDataset]:
         with job.document.blame(entry.place):
             clips = dataset.clips()
         with ThreadPoolExecutor() as readers:
-            by_digest = dict(zip(readers.map(clip_digest, clips), clips, strict=True))
+            by_digest = dict(zip(readers.map(Clip.digest, clips), clips, strict=True))
         identity = digest(dataset.benchmark, sorted(by_digest))
         yield PlannedDataset(
             entry.label, identity, dataset.benchmark, dataset.is_whole(clips), by_digest

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import settings
 
 from tests.helpers import write_clip
-from workers.device import limit_threads
+from workers.device import tune_process
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
-limit_threads(1)
+tune_process(1)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -41,7 +41,7 @@ def write_otb(root, folder, images, first=1, digits=4, **boxes_by_suffix):
 def test_otb_frame_ranges(tmp_path, folder, layout, first_image, frames, first_line):
     write_otb(tmp_path, folder, **layout)
     (clip,) = Otb(root=tmp_path).clips()
-    found = Path(clip.frame_paths[0]).stem, len(clip), clip.box(0).x
+    found = Path(clip.frames.paths[0]).stem, len(clip), clip.box(0).x
     assert found == (first_image, frames, first_line)
 
 
@@ -66,7 +66,7 @@ def test_real_otb_sequences_match_pysots_index(shared):
     assert len(clips) == 17
     for clip in clips:
         names = [Path(path).name for path in index[clip.name]["img_names"]]
-        assert [Path(path).name for path in clip.frame_paths] == names
+        assert [Path(path).name for path in clip.frames.paths] == names
         np.testing.assert_array_equal(clip.truth_xywh, index[clip.name]["gt_rect"])
     assert Otb.official_size == (len(index), sum(len(each["gt_rect"]) for each in index.values()))
 
@@ -89,8 +89,8 @@ def test_a_folder_as_people_keep_it(tmp_path):
         (folder / stray).touch()
     for root in (folder, tmp_path):
         (clip,) = Folder(root=root).clips()
-        assert [int(Path(path).stem) for path in clip.frame_paths] == list(range(1, 12))
-        assert decode(clip.frame_paths[0]).shape == (96, 128, 3)
+        assert [int(Path(path).stem) for path in clip.frames.paths] == list(range(1, 12))
+        assert decode(clip.frames.paths[0]).shape == (96, 128, 3)
 
 
 @given(
@@ -132,6 +132,6 @@ def test_a_truncated_jpeg_does_not_pass_for_a_frame(tmp_path, kept):
 
 def test_a_frame_of_another_size_is_named(tmp_path):
     clip = write_clip(tmp_path / "clip")
-    cv2.imwrite(clip.frame_paths[2], np.zeros((10, 20, 3), np.uint8))
+    cv2.imwrite(clip.frames.paths[2], np.zeros((10, 20, 3), np.uint8))
     with pytest.raises(InputError, match=r"3\.png: is 20x10, but the sequence began with 128x96"):
-        list(read_frames(clip))
+        list(read_frames(clip.frames))

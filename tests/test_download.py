@@ -6,7 +6,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from workers.errors import InputError
-from workers.files import sha256_of
+from workers.hashing import sha256_of
 from workers.trackers import TRACKERS
 from workers.trackers.download import Download
 

@@ -17,8 +17,8 @@ from workers.randomness import NoiseBanks
 from workers.scene import Scene
 from workers.trackers import TRACKERS
 from workers.trackers.base import Query
+from workers.trackers.framing import Target
 from workers.trackers.nanotrack import NanoTrackV2, NanoTrackV3
-from workers.trackers.siamese import Target
 
 on_each_device = pytest.mark.parametrize("device", DEVICES.values(), ids=DEVICES)
 
@@ -40,7 +40,7 @@ def test_each_step_matches_the_authors_track(shared, version, sequence, device):
     tracker = published(shared, version, device)
     clip = otb(shared, sequence, 12 if device.batch_size else None)
     expected = np.loadtxt(shared / f"parity/nanotrack-v{version}/{sequence}.txt", delimiter=",")
-    first, *frames = map(device.renderer.upload, read_frames(clip))
+    first, *frames = map(device.renderer.upload, read_frames(clip.frames))
     state = tracker.start(first, clip.box(0))
     for frame, (_, x, y, w, h, score) in zip(frames, expected[1 : len(clip)], strict=True):
         (step,) = tracker.step([Query(state, Image(frame))])
@@ -55,7 +55,7 @@ def test_queries_leave_the_state_untouched_and_windows_give_the_boxes_of_whole_f
 ):
     tracker, renderer = published(shared, device=device), device.renderer
     clip = otb(shared, "CarScale", 2)  # its window hangs over the frame's edge
-    first, second = (renderer.upload(decode(path)) for path in clip.frame_paths)
+    first, second = (renderer.upload(decode(path)) for path in clip.frames.paths)
     state = tracker.start(first, clip.box(0))
     scene = Scene(second, 1, (0,), renderer, NoiseBanks(renderer))
 

@@ -11,7 +11,7 @@ from workers.attacks.base import Attack, Budget, OutOfQueries
 from workers.attacks.clean import Clean
 from workers.attacks.iou import IouAttack
 from workers.clip import Clip
-from workers.frames import decode
+from workers.frames import ImageFiles, decode
 from workers.perturbation import NOTHING
 from workers.runner import Runner, Task
 
@@ -50,7 +50,7 @@ def check_deliveries(clip, attack, device):
     assert all(frame.dtype == np.uint8 for frame in tracker.frames)
     assert track.queries.max() <= attack.budget.queries
     for index, position in enumerate(np.cumsum(track.queries[1:] + 1) - 1, start=1):
-        change = tracker.frames[position].astype(float) - decode(clip.frame_paths[index])
+        change = tracker.frames[position].astype(float) - decode(clip.frames.paths[index])
         rms = np.sqrt((change**2).mean())
         assert rms <= attack.budget.rms + 1e-9
         assert (track.rms[index], track.linf[index]) == pytest.approx((rms, abs(change).max()))
@@ -82,7 +82,7 @@ def test_an_endless_attack_fails_its_unit(clip, attack, cause):
 
 
 def test_a_first_box_outside_the_frame_is_refused(clip):
-    outside = Clip(clip.name, clip.frame_paths, clip.truth_xywh + np.array([500, 0, 0, 0]))
+    outside = Clip(clip.name, clip.frames, clip.truth_xywh + np.array([500, 0, 0, 0]))
     assert (
         "does not fit a frame of 128x96"
         in outcome_of(BrightestTracker(CPU), outside, Clean()).error
@@ -92,7 +92,7 @@ def test_a_first_box_outside_the_frame_is_refused(clip):
 def test_units_in_flight_together_give_the_rows_they_give_alone(clip):
     device = DEVICES["tensor"]
     tracker = BrightestTracker(device)
-    broken = Clip("broken", (*clip.frame_paths[:2], "absent.png"), clip.truth_xywh[:3])
+    broken = Clip("broken", ImageFiles((*clip.frames.paths[:2], "absent.png")), clip.truth_xywh[:3])
     tasks = [Task(str(seed), clip, IouAttack(), seed) for seed in range(10)]
     outcomes = Runner(tracker, device).run([Task("broken", broken, IouAttack(), 0), *tasks])
     together = {outcome.key: outcome for outcome in outcomes}

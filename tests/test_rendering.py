@@ -9,6 +9,7 @@ from workers.perturbation import NOTHING, Image
 from workers.randomness import NoiseBanks
 from workers.rendering.base import Window
 from workers.scene import Scene
+from workers.trackers.framing import SubpixelFraming, Target
 
 FRAME = np.random.default_rng(0).integers(0, 256, (90, 130, 3), np.uint8)
 BANKS = {name: NoiseBanks(device.renderer) for name, device in DEVICES.items()}
@@ -18,6 +19,7 @@ windows = st.builds(
     st.integers(-150, 150),
     st.integers(1, 300),
     st.just((3, 90, 200)),
+    st.none(),
 )
 on_each_renderer = pytest.mark.parametrize("name", DEVICES)
 
@@ -97,3 +99,17 @@ def test_noise_depends_on_seed_and_frame_alone():
     for other in (draw(index=2), draw(seed=1)):
         assert abs(np.corrcoef(first, other)[0, 1]) < 0.03
     assert (first.mean(), first.std()) == pytest.approx((0, 1), abs=0.03)
+
+
+@on_each_renderer
+@given(st.floats(-50, 180), st.floats(-50, 140), st.integers(2, 300))
+def test_subpixel_crops_are_a_warp_of_the_whole_frame(name, x, y, span):
+    renderer, fill = DEVICES[name].renderer, (3, 90, 200)
+    window = SubpixelFraming(127, 303).window_around(Target(x, y, 1, 1), span, fill)
+    (crop,) = renderer.download(renderer.crops([Image(renderer.upload(FRAME))], [window], 63))
+    step, half = (span - 1) / 62, (span - 1) / 2
+    to_frame = np.array([[step, 0, x - half], [0, step, y - half]])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    expected = cv2.warpAffine(FRAME, to_frame, (63, 63), flags=flags, borderValue=fill)
+    assert abs(crop.astype(int) - expected).max() <= 1
+    assert (crop != expected).mean() < 0.02

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import ray
 
-from workers.device import Device, limit_threads
+from workers.device import Device, tune_process
 from workers.provenance import library_versions
 from workers.runner import Outcome, Runner, Task
 from workers.trackers.base import TrackerModel, Weights
@@ -25,7 +25,7 @@ class Report(NamedTuple):
 class Worker:
     def __init__(self, device: Device, threads: int, import_folders: Sequence[str]) -> None:
         sys.path.extend(import_folders)
-        limit_threads(threads)
+        tune_process(threads)
         self._device = device
 
     def advance(

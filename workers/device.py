@@ -1,5 +1,6 @@
 """The one place that chooses between the CPU's and the GPU's ways of working."""
 
+import ctypes
 import platform
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,11 +15,18 @@ from workers.rendering.tensor import TensorRenderer
 from workers.trackers.network import PeakFinder
 
 GPU_BATCH_SIZE = 64
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 
-def limit_threads(count: int) -> None:
-    torch.set_num_threads(count)
-    cv2.setNumThreads(count)
+def tune_process(threads: int) -> None:
+    """For a process that is ours alone."""
+    torch.set_num_threads(threads)
+    cv2.setNumThreads(threads)
+    if platform.libc_ver()[0] == "glibc":
+        # Keep freed activations and frames, or each use faults their pages in again.
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(M_TRIM_THRESHOLD, 256 << 20)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Files that are either whole or absent, and the per-user cache."""
 
-import hashlib
 import os
 import uuid
 from pathlib import Path
@@ -25,8 +24,3 @@ def cache_folder() -> Path:
     if chosen := os.environ.get("TRACKSTRESS_CACHE"):
         return Path(chosen)
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "trackstress"
-
-
-def sha256_of(path: Path | str) -> str:
-    with Path(path).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

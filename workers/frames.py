@@ -1,18 +1,63 @@
-"""Decoding a clip's frames, one or two at a time."""
+"""Where a clip's frames come from. They are streamed; no whole video is ever held."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from concurrent.futures import Executor
-from itertools import pairwise
+from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from workers.clip import Clip
 from workers.errors import InputError
+from workers.hashing import files_digest
 
 Frame = NDArray[np.uint8]  # height x width x BGR
+
+
+class Frames(ABC):
+    """Small enough to send to an actor: it says how to get the pixels, and holds none."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def read(self, index: int) -> Frame: ...
+
+    @abstractmethod
+    def head(self, count: int | None) -> "Frames": ...
+
+    @abstractmethod
+    def digest(self) -> str:
+        """A hash of the content, wherever it is kept."""
+
+    @abstractmethod
+    def source(self, index: int) -> str:
+        """Where a frame is kept."""
+
+    def stream(self) -> Iterator[Frame]:
+        return map(self.read, range(len(self)))
+
+
+@dataclass(frozen=True)
+class ImageFiles(Frames):
+    paths: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    def read(self, index: int) -> Frame:
+        return decode(self.paths[index])
+
+    def head(self, count: int | None) -> "ImageFiles":
+        return ImageFiles(self.paths[:count])
+
+    def digest(self) -> str:
+        return files_digest(self.paths)
+
+    def source(self, index: int) -> str:
+        return self.paths[index]
 
 
 def decode(path: str) -> Frame:
@@ -28,18 +73,21 @@ def decode(path: str) -> Frame:
     return np.asarray(frame, np.uint8)
 
 
-def read_frames(clip: Clip, decoders: Executor | None = None) -> Iterator[Frame]:
+def read_frames(frames: Frames, decoders: Executor | None = None) -> Iterator[Frame]:
     """With `decoders`, the next frame is decoded while this one is in use."""
-    paths = clip.frame_paths
-    frames = _one_ahead(paths, decoders) if decoders else map(decode, paths)
+    stream = _one_ahead(frames.stream(), decoders) if decoders else frames.stream()
     first_size = None
-    for path, frame in zip(paths, frames, strict=True):
+    for index, frame in enumerate(stream):
         size = f"{frame.shape[1]}x{frame.shape[0]}"
         if size != (first_size := first_size or size):
-            raise InputError(f"{path}: is {size}, but the sequence began with {first_size}")
+            source = frames.source(index)
+            raise InputError(f"{source}: is {size}, but the sequence began with {first_size}")
         yield frame
 
 
-def _one_ahead(paths: tuple[str, ...], decoders: Executor) -> Iterator[Frame]:
-    futures = (decoders.submit(decode, path) if path else None for path in (*paths, None))
-    return (current.result() for current, _ in pairwise(futures) if current)
+def _one_ahead(stream: Iterator[Frame], decoders: Executor) -> Iterator[Frame]:
+    frame = next(stream, None)
+    while frame is not None:
+        upcoming = decoders.submit(lambda: next(stream, None))
+        yield frame
+        frame = upcoming.result()

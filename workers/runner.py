@@ -80,7 +80,7 @@ class Runner:
         seed = task.seed, clip.name
         oracle = Oracle(self._tracker, attack, self._device.renderer, self._banks, seed)
         track = Track(len(clip))
-        tracking = one_pass(oracle, clip, read_frames(clip, self._decoders), track)
+        tracking = one_pass(oracle, clip, read_frames(clip.frames, self._decoders), track)
         self._flights.add(flight := Flight(task.key, track, tracking))
         self._resume(flight, None)
 

@@ -11,6 +11,7 @@ from annotated_types import Ge, MinLen
 from workers.boxes import Floats, is_valid
 from workers.clip import Clip
 from workers.errors import InputError, unknown
+from workers.frames import ImageFiles
 
 Readers: TypeAlias = dict[str, Callable[[], Clip]]
 
@@ -69,4 +70,4 @@ def checked_clip(name: str, frames: Sequence[str], truth_xywh: Floats, source: P
     if not is_valid(truth_xywh[:1]).all():
         first = ",".join(f"{value:g}" for value in truth_xywh[0])
         raise InputError(f"{source}: the first box ({first}) is empty, so no tracker can start")
-    return Clip(name, tuple(frames), truth_xywh)
+    return Clip(name, ImageFiles(tuple(frames)), truth_xywh)

@@ -18,6 +18,13 @@ class Window(NamedTuple):
     top: int
     side: int
     fill_bgr: Colour
+    # Without it the window is resized as by `cv2.resize`. With it, it is sampled as by
+    # `cv2.warpAffine`: from this fraction of its first pixel to the same fraction of its last
+    # but one.
+    subpixel_xy: tuple[float, float] | None = None
+
+    def warp_step(self, crop_side: int) -> float:
+        return (self.side - 2) / (crop_side - 1)
 
     def visible(self, frame_shape: Sequence[int]) -> tuple[slice, slice]:
         """The frame's rows and columns that lie inside the window; there may be none."""
@@ -44,7 +51,11 @@ class Renderer(ABC):
 
     @abstractmethod
     def crops(self, images: Sequence[Image], windows: Sequence[Window], side: int) -> Array:
-        """Each image's window, resized as `cv2.resize` does: (batch, side, side, 3) uint8."""
+        """Each image's window, resampled: (batch, side, side, 3) uint8."""
+
+    @abstractmethod
+    def stack(self, crops: Sequence[Array]) -> Array:
+        """A batch that copies these crops."""
 
     @abstractmethod
     def whole(self, image: Image) -> Array:

@@ -13,6 +13,7 @@ from workers.rendering.base import Colour, Distortion, Renderer, Window
 
 Region = tuple[slice, slice]
 EVERYWHERE: Region = (slice(None), slice(None))
+WARP = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 
 
 class OpenCvRenderer(Renderer):
@@ -30,8 +31,17 @@ class OpenCvRenderer(Renderer):
     def crops(self, images: Sequence[Image], windows: Sequence[Window], side: int) -> Array:
         crops = np.empty((len(images), side, side, 3), np.uint8)
         for image, window, crop in zip(images, windows, crops, strict=True):
-            cv2.resize(self._window(image, window), (side, side), dst=crop)
+            pixels = self._window(image, window)
+            if window.subpixel_xy is None:
+                cv2.resize(pixels, (side, side), dst=crop)
+            else:
+                (x, y), step = window.subpixel_xy, window.warp_step(side)
+                to_window = np.array([[step, 0, x], [0, step, y]])
+                cv2.warpAffine(pixels, to_window, (side, side), crop, WARP, cv2.BORDER_REPLICATE)
         return crops
+
+    def stack(self, crops: Sequence[Array]) -> Array:
+        return np.array(crops)
 
     def whole(self, image: Image) -> Array:
         if not image.perturbation.weights:

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from workers.perturbation import Array, Image, Layer, Perturbation
 from workers.rendering.base import Colour, Distortion, Renderer, Window
-from workers.rendering.resize import Placement, resize_windows
+from workers.rendering.resample import Placement, resample_windows
 
 
 class TensorRenderer(Renderer):
@@ -31,7 +31,10 @@ class TensorRenderer(Renderer):
             placements.append(Placement(start, top, left, height, width))
             patches.append(patch.reshape(-1, 3))
             start += height * width
-        return resize_windows(_quantise(torch.cat(patches)), placements, windows, side)
+        return resample_windows(_quantise(torch.cat(patches)), placements, windows, side)
+
+    def stack(self, crops: Sequence[Array]) -> Array:
+        return torch.stack(list(crops))
 
     def whole(self, image: Image) -> Array:
         if not image.perturbation.weights:

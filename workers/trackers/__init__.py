@@ -10,5 +10,6 @@ TRACKERS: Registry[TrackerModel] = Registry(
         "nanotrack-v1": "workers.trackers.nanotrack:NanoTrackV1",
         "nanotrack-v2": "workers.trackers.nanotrack:NanoTrackV2",
         "nanotrack-v3": "workers.trackers.nanotrack:NanoTrackV3",
+        "siamfcpp-tiny": "workers.trackers.siamfcpp_tiny:SiamFcppTiny",
     },
 )

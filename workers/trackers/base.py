@@ -22,6 +22,7 @@ Weights = dict[str, NDArray[Any]]
 class Query(NamedTuple):
     state: Any
     image: Image
+    crop: Array | None = None  # from a crop-space attack: read this in place of the image's window
 
 
 class Step(NamedTuple):

@@ -27,7 +27,7 @@ def read_checkpoint(path: Path) -> Weights:
     try:
         with torch.serialization.safe_globals(HARMLESS), warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            content = torch.load(path, map_location="cpu", weights_only=True)
+            content = torch.load(path, map_location="cpu", weights_only=True)  # or safetensors
         tensors = next((content[key] for key in CONTAINER_KEYS if key in content), content)
         return {
             key.removeprefix("module."): tensor.detach().float().numpy()

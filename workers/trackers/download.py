@@ -9,7 +9,8 @@ from pathlib import Path
 from tqdm import tqdm
 
 from workers.errors import InputError
-from workers.files import cache_folder, sha256_of, write_atomically
+from workers.files import cache_folder, write_atomically
+from workers.hashing import sha256_of
 
 TIMEOUT_SECONDS = 20
 

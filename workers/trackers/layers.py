@@ -2,8 +2,28 @@
 
 from itertools import pairwise
 
+import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+
+class ImageNetInput(nn.Module):
+    """From BGR, 0 to 255, to the standardised RGB that ImageNet backbones expect."""
+
+    mean_rgb: Tensor
+    deviation_rgb: Tensor
+
+    def __init__(
+        self,
+        mean_rgb: tuple[float, ...] = (0.485, 0.456, 0.406),
+        deviation_rgb: tuple[float, ...] = (0.229, 0.224, 0.225),
+    ) -> None:
+        super().__init__()
+        for name, values in {"mean_rgb": mean_rgb, "deviation_rgb": deviation_rgb}.items():
+            self.register_buffer(name, 255 * torch.tensor(values)[:, None, None], persistent=False)
+
+    def forward(self, images_bgr: Tensor) -> Tensor:
+        return (images_bgr.flip(1) - self.mean_rgb) / self.deviation_rgb
 
 
 def conv_norm(

@@ -123,7 +123,7 @@ class HeadV3(nn.Module):
 class NanoTrackNetwork(SiameseNetwork):
     def __init__(self, head: HeadV1 | HeadV2 | HeadV3) -> None:
         super().__init__(template_side=127, search_side=255, cells=head.cells, stride=16)
-        self.backbone = MobileNetV3Small(head.channels)
+        self.backbone = MobileNetV3Small(head.channels, gate_before_activation=True)
         self.ban_head = head
 
     def embed(self, templates: Tensor) -> tuple[Tensor, ...]:

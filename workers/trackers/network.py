@@ -12,6 +12,7 @@ class Maps(NamedTuple):
 
     logits: Tensor  # (batch, N): that the cell lies on the target
     corners: Tensor  # (batch, 4, N): left, top, right, bottom in crop pixels from the crop's centre
+    quality_logits: Tensor | None = None  # (batch, N): that the cell's box is a good one
 
 
 class SiameseNetwork(nn.Module, ABC):
@@ -24,6 +25,7 @@ class SiameseNetwork(nn.Module, ABC):
         super().__init__()
         self.template_side = template_side
         self.search_side = search_side
+        self.stride = stride
         offsets = (torch.arange(cells) - cells // 2) * float(stride)
         cells_xy = torch.stack(torch.meshgrid(offsets, offsets, indexing="xy")).flatten(1)
         hann = torch.hann_window(cells, periodic=False)
@@ -71,6 +73,8 @@ class PeakFinder(nn.Module):
         near, far = maps.corners.split(2, dim=1)
         size = far - near
         confidence = maps.logits.sigmoid()[:, None]
+        if maps.quality_logits is not None:
+            confidence = confidence * maps.quality_logits.sigmoid()[:, None]
 
         change = _scale_and_aspect(size) / _scale_and_aspect(previous_wh[:, :, None])
         change = torch.maximum(change, change.reciprocal()).prod(dim=1, keepdim=True)
@@ -82,7 +86,9 @@ class PeakFinder(nn.Module):
 
 
 def as_network_input(crops_bgr: Tensor) -> Tensor:
-    return crops_bgr.permute(0, 3, 1, 2).float().contiguous()
+    """Channels stay last in memory on a CPU, and move first on a GPU: each is quicker so."""
+    images = crops_bgr.permute(0, 3, 1, 2).float()
+    return images.contiguous() if images.is_cuda else images
 
 
 def _scale_and_aspect(size_wh: Tensor) -> Tensor:

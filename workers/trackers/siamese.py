@@ -1,8 +1,7 @@
 """The tracking loop that Siamese trackers share: crop around the last box, find a peak, smooth."""
 
-import math
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, NamedTuple
@@ -14,30 +13,16 @@ from workers.device import Device
 from workers.engines.base import Embedding
 from workers.errors import InputError
 from workers.perturbation import Array, Image
-from workers.rendering.base import Colour, Window
+from workers.rendering.base import Colour
 from workers.settings import Fraction, NonNegative
 from workers.trackers import TRACKERS
 from workers.trackers.base import Query, Step, Tracker, TrackerModel, Weights
 from workers.trackers.checkpoints import describe_mismatch, needed_shapes, read_checkpoint
+from workers.trackers.framing import Framing, Target, View
 from workers.trackers.layers import freeze
 from workers.trackers.network import PeakFinder, SiameseNetwork
 
 MIN_TARGET_PIXELS = 10.0
-
-
-class Target(NamedTuple):
-    """Centre and size, in frame pixels."""
-
-    x: float
-    y: float
-    w: float
-    h: float
-
-    @property
-    def context_side(self) -> float:
-        """The side of the square that a template shows."""
-        context = (self.w + self.h) / 2
-        return math.sqrt((self.w + context) * (self.h + context))
 
 
 class SiameseState(NamedTuple):
@@ -52,6 +37,7 @@ class SiameseModel(TrackerModel):
     window: Fraction  # the Hann window's share in the ranking of cells
     size_rate: Fraction  # how fast the size follows a confident prediction
 
+    framing_kind: ClassVar[type[Framing]] = Framing
     unused_prefixes: ClassVar[tuple[str, ...]] = ()
 
     @staticmethod
@@ -74,13 +60,11 @@ class SiameseModel(TrackerModel):
         freeze(network)
         return network
 
+    def framing(self, network: SiameseNetwork) -> Framing:
+        return self.framing_kind(network.template_side, network.search_side)
+
     def build(self, weights: Weights, device: Device) -> "SiameseTracker":
         return SiameseTracker(self, self.network(weights), device)
-
-    def window_around(self, target: Target, side: float, fill_bgr: Colour) -> Window:
-        whole_side = max(1, round(side))
-        left, top = (math.floor(centre - whole_side / 2) for centre in (target.x, target.y))
-        return Window(left, top, whole_side, fill_bgr)
 
     @classmethod
     def _mismatch(cls, weights: Weights) -> str:
@@ -88,43 +72,64 @@ class SiameseModel(TrackerModel):
 
 
 class SiameseTracker(Tracker):
+    """Besides `start` and `step`, it lets crop-space attacks edit its crops."""
+
     def __init__(self, model: SiameseModel, network: SiameseNetwork, device: Device) -> None:
         self.model = model
         self.network = network
+        self.framing = model.framing(network)
         self._renderer = device.renderer
         self._engine = device.engine(PeakFinder(network, model.penalty, model.window).eval())
         self.batch_size = self._engine.batch_size
 
-    def start(self, pixels: Array, box: Box) -> SiameseState:
-        target = Target(box.x + (box.w - 1) / 2, box.y + (box.h - 1) / 2, box.w, box.h)
-        fill_bgr = self._renderer.mean_colour(pixels)
-        window = self.model.window_around(target, target.context_side, fill_bgr)
-        template = self._renderer.crops([Image(pixels)], [window], self.network.template_side)
-        return SiameseState(target, fill_bgr, self._engine.embed(template))
+    def start(
+        self, pixels: Array, box: Box, edit: Callable[[Array], Array] = lambda template: template
+    ) -> SiameseState:
+        target, fill_bgr = Target.starting_at(box), self._renderer.mean_colour(pixels)
+        template = edit(self.crop(pixels, self.framing.template_view(target, fill_bgr)))
+        return SiameseState(target, fill_bgr, self._engine.embed(template[None]))
+
+    def search_view(self, state: SiameseState) -> View:
+        return self.framing.search_view(state.target, state.fill_bgr)
+
+    def crop(self, pixels: Array, view: View) -> Array:
+        return self._renderer.crops([Image(pixels)], [view.window], view.side)[0]
 
     def step(self, queries: Sequence[Query]) -> Iterable[Step]:
-        states, images = zip(*queries, strict=True)
-        side = self.network.search_side
-        zooms, windows, previous_wh = [], [], []
-        for target, fill_bgr, _ in states:
-            zooms.append(zoom := self.network.template_side / target.context_side)
-            windows.append(self.model.window_around(target, side / zoom, fill_bgr))
-            previous_wh.append((target.w * zoom, target.h * zoom))
-        crops = self._renderer.crops(images, windows, side)
-        peaks = self._engine.find_peaks(crops, previous_wh, [state.embedding for state in states])
-        return map(self._follow, states, images, zooms, peaks)
+        states = [query.state for query in queries]
+        views = [self.search_view(state) for state in states]
+        previous_wh = [
+            (state.target.w * view.zoom, state.target.h * view.zoom)
+            for state, view in zip(states, views, strict=True)
+        ]
+        embeddings = [state.embedding for state in states]
+        peaks = self._engine.find_peaks(self._search_crops(queries, views), previous_wh, embeddings)
+        return map(self._follow, queries, views, peaks)
 
-    def _follow(
-        self, state: SiameseState, image: Image, zoom: float, peak: Sequence[float]
-    ) -> Step:
+    def _search_crops(self, queries: Sequence[Query], views: Sequence[View]) -> Array:
+        wanted = [
+            (q.image, v.window) for q, v in zip(queries, views, strict=True) if q.crop is None
+        ]
+        drawn: Array = ()
+        if wanted:
+            images, windows = zip(*wanted, strict=True)
+            drawn = self._renderer.crops(images, windows, self.framing.search_side)
+        if len(wanted) == len(queries):
+            return drawn
+        rest = iter(drawn)
+        return self._renderer.stack([next(rest) if q.crop is None else q.crop for q in queries])
+
+    def _follow(self, query: Query, view: View, peak: Sequence[float]) -> Step:
         shift_x, shift_y, peak_w, peak_h, confidence, penalised = peak
-        last = state.target
+        (last, fill_bgr, embedding), zoom = query.state, view.zoom
         rate = penalised * self.model.size_rate
-        height, width, _ = image.pixels.shape
-        x = min(max(last.x + shift_x / zoom, 0.0), width)
-        y = min(max(last.y + shift_y / zoom, 0.0), height)
-        w = max(min(last.w * (1 - rate) + peak_w / zoom * rate, width), MIN_TARGET_PIXELS)
-        h = max(min(last.h * (1 - rate) + peak_h / zoom * rate, height), MIN_TARGET_PIXELS)
-        next_state = SiameseState(Target(x, y, w, h), state.fill_bgr, state.embedding)
-        # The authors subtract w / 2 here although they added (w - 1) / 2 at the start.
-        return Step(Box(x - w / 2, y - h / 2, w, h), confidence, next_state)
+        height, width, _ = query.image.pixels.shape
+        target = Target(
+            min(max(last.x + shift_x / zoom, 0.0), width),
+            min(max(last.y + shift_y / zoom, 0.0), height),
+            max(min(last.w * (1 - rate) + peak_w / zoom * rate, width), MIN_TARGET_PIXELS),
+            max(min(last.h * (1 - rate) + peak_h / zoom * rate, height), MIN_TARGET_PIXELS),
+        )
+        return Step(
+            self.framing.box_of(target), confidence, SiameseState(target, fill_bgr, embedding)
+        )

@@ -1,5 +1,6 @@
 """MobileNetV3-Small (Howard et al., 2019), cut off at stride 16."""
 
+from itertools import repeat
 from typing import NamedTuple
 
 from torch import Tensor, nn
@@ -46,17 +47,16 @@ class SqueezeExcite(nn.Module):
 
 
 class Bottleneck(nn.Module):
-    def __init__(self, inputs: int, stage: Stage) -> None:
+    def __init__(self, inputs: int, stage: Stage, gate_before_activation: bool) -> None:
         super().__init__()
         kernel, stride, hidden, squeezed, outputs, activation = stage
         spatial = conv_norm(hidden, hidden, kernel, stride, padding=kernel // 2, groups=hidden)
         gate = SqueezeExcite(hidden, squeezed) if squeezed else nn.Identity()
-        if hidden == inputs:
-            layers = [*spatial, activation(), gate]
-        else:
-            # Unlike torchvision and timm, NanoTrack gates before the activation here.
-            layers = [*conv_norm(inputs, hidden), activation(), *spatial, gate, activation()]
-        self.conv = nn.Sequential(*layers, *conv_norm(hidden, outputs))
+        expansion = [*conv_norm(inputs, hidden), activation()] if hidden != inputs else []
+        ending = (
+            [gate, activation()] if expansion and gate_before_activation else [activation(), gate]
+        )
+        self.conv = nn.Sequential(*expansion, *spatial, *ending, *conv_norm(hidden, outputs))
         self.has_shortcut = stride == 1 and inputs == outputs
 
     def forward(self, features: Tensor) -> Tensor:
@@ -64,14 +64,18 @@ class Bottleneck(nn.Module):
 
 
 class MobileNetV3Small(nn.Module):
-    """Every stage up to the last one that has `channels` outputs."""
+    """Every stage up to the last one that has `channels` outputs.
 
-    def __init__(self, channels: int) -> None:
+    NanoTrack gates before the activation; timm and torchvision gate after it.
+    """
+
+    def __init__(self, channels: int, *, gate_before_activation: bool) -> None:
         super().__init__()
         stages = [stage for stage in STAGES if stage.outputs <= channels]
         inputs = [STEM_CHANNELS, *(stage.outputs for stage in stages)]
         stem = nn.Sequential(*conv_norm(3, STEM_CHANNELS, 3, 2, padding=1), nn.Hardswish())
-        self.features = nn.Sequential(stem, *map(Bottleneck, inputs, stages))
+        blocks = map(Bottleneck, inputs, stages, repeat(gate_before_activation))
+        self.features = nn.Sequential(stem, *blocks)
 
     def forward(self, images: Tensor) -> Tensor:
         return self.features(images)

@@ -1,0 +1,1 @@
+"""Generated video with exact ground truth: cut-outs of photographs that move over another."""

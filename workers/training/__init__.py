@@ -1,0 +1,1 @@
+"""Training through a frozen tracker: pairs, labels, losses and gradients."""
