@@ -32,5 +32,5 @@ def _describe(component: Any) -> dict[str, str | None]:
     return {
         "summary": inspect.cleandoc(component.__doc__).splitlines()[0],
         "settings": ", ".join(settings),
-        "weights": published.url if published else None,
+        "weights": str(published) if published else None,
     }

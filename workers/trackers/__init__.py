@@ -10,6 +10,9 @@ TRACKERS: Registry[TrackerModel] = Registry(
         "nanotrack-v1": "workers.trackers.nanotrack:NanoTrackV1",
         "nanotrack-v2": "workers.trackers.nanotrack:NanoTrackV2",
         "nanotrack-v3": "workers.trackers.nanotrack:NanoTrackV3",
+        "siamfcpp-alexnet": "workers.trackers.siamfcpp:SiamFcppAlexNet",
+        "siamfcpp-googlenet": "workers.trackers.siamfcpp:SiamFcppGoogLeNet",
+        "siamfcpp-shufflenet": "workers.trackers.siamfcpp:SiamFcppShuffleNet",
         "siamfcpp-tiny": "workers.trackers.siamfcpp_tiny:SiamFcppTiny",
     },
 )

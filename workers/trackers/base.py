@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from workers.boxes import Box
 from workers.errors import InputError
 from workers.perturbation import Array, Image
-from workers.trackers.download import Download
+from workers.trackers.download import Download, ManualDownload
 
 if TYPE_CHECKING:
     from workers.device import Device
@@ -49,9 +49,9 @@ class Tracker(ABC):
 class TrackerModel(ABC):
     """A kind of tracker. Its fields are the settings that a job may give."""
 
-    weights: Path | None = None  # without it, the published file is downloaded
+    weights: Path | None = None  # without it, the published file is downloaded if it can be
 
-    published: ClassVar[Download | None] = None
+    published: ClassVar[Download | ManualDownload | None] = None
 
     def locate_weights(self) -> Path | None:
         return self.weights or (self.published.fetch() if self.published else None)

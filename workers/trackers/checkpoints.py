@@ -1,12 +1,14 @@
 """Reading published checkpoints without letting them run code."""
 
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from torch import nn
+from torch.overrides import TorchFunctionMode
 
 from workers.errors import InputError
 from workers.trackers.base import Weights
@@ -41,6 +43,18 @@ def read_checkpoint(path: Path) -> Weights:
         ) from error
 
 
+class ShapesOnly(TorchFunctionMode):
+    """Layers built under it skip their random start, which is most of the cost of building.
+
+    The meta device would too, but its first use imports torch's whole compiler.
+    """
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if getattr(func, "__module__", None) == nn.init.__name__:
+            return args[0] if args else kwargs["tensor"]
+        return func(*args, **(kwargs or {}))
+
+
 def needed_shapes(network: nn.Module) -> dict[str, tuple[int, ...]]:
     return {
         key: tuple(tensor.shape)
@@ -49,17 +63,21 @@ def needed_shapes(network: nn.Module) -> dict[str, tuple[int, ...]]:
     }
 
 
-def describe_mismatch(weights: Weights, network: nn.Module, unused: tuple[str, ...]) -> str:
+def describe_mismatch(
+    weights: Weights, network: nn.Module, may_ignore: Callable[[str], bool]
+) -> str:
     """Why the weights do not fit the network; empty if they do."""
     shapes = needed_shapes(network)
     known = network.state_dict()
     faults = {
         "missing": [key for key in shapes if key not in weights],
-        "unexpected": [key for key in weights if key not in known and not key.startswith(unused)],
+        "unexpected": [key for key in weights if key not in known and not may_ignore(key)],
         "wrongly shaped": [
             key for key in shapes if key in weights and weights[key].shape != shapes[key]
         ],
-        "not finite": [key for key in weights if not np.isfinite(weights[key]).all()],
+        "not finite": [
+            key for key in shapes if key in weights and not np.isfinite(weights[key]).all()
+        ],
     }
     return "; ".join(
         f"{len(keys)} {fault} ({', '.join(keys[:2])}{', ...' if len(keys) > 2 else ''})"

@@ -20,6 +20,9 @@ class Download:
     url: str
     sha256: str
 
+    def __str__(self) -> str:
+        return self.url
+
     def fetch(self) -> Path:
         name = self.url.rpartition("/")[2]
         path = cache_folder() / "weights" / self.sha256[:16] / name
@@ -41,3 +44,20 @@ class Download:
             tqdm.wrapattr(response, "read", total=response.length, desc=name) as counted,
         ):
             return b"".join(iter(lambda: counted.read(1 << 16), b""))
+
+
+@dataclass(frozen=True)
+class ManualDownload:
+    """A file in a shared folder that only a browser can open."""
+
+    url: str
+    file_name: str
+
+    def __str__(self) -> str:
+        return f"{self.file_name} from {self.url}"
+
+    def fetch(self) -> Path:
+        raise InputError(
+            "this tracker's weights cannot be downloaded automatically. "
+            f"Get {self} and name the file in `weights:`"
+        )

@@ -17,7 +17,12 @@ from workers.rendering.base import Colour
 from workers.settings import Fraction, NonNegative
 from workers.trackers import TRACKERS
 from workers.trackers.base import Query, Step, Tracker, TrackerModel, Weights
-from workers.trackers.checkpoints import describe_mismatch, needed_shapes, read_checkpoint
+from workers.trackers.checkpoints import (
+    ShapesOnly,
+    describe_mismatch,
+    needed_shapes,
+    read_checkpoint,
+)
 from workers.trackers.framing import Framing, Target, View
 from workers.trackers.layers import freeze
 from workers.trackers.network import PeakFinder, SiameseNetwork
@@ -44,15 +49,20 @@ class SiameseModel(TrackerModel):
     @abstractmethod
     def architecture() -> SiameseNetwork: ...
 
+    @classmethod
+    def may_ignore(cls, key: str) -> bool:
+        """Whether a checkpoint may hold this key, which the network lacks."""
+        return key.startswith(cls.unused_prefixes)
+
     def read_weights(self, path: Path) -> Weights:
-        weights = read_checkpoint(path)
-        if mismatch := self._mismatch(weights):
+        weights, network = read_checkpoint(path), self._outline()
+        if mismatch := describe_mismatch(weights, network, self.may_ignore):
             for name in TRACKERS.import_paths:
                 other = TRACKERS[name]
-                if issubclass(other, SiameseModel) and not other._mismatch(weights):
+                if issubclass(other, SiameseModel) and other._fits(weights):
                     mismatch += f". It looks like a checkpoint of {name}"
             raise InputError(f"{path}: these weights do not fit the tracker: {mismatch}")
-        return {key: weights[key] for key in needed_shapes(self.architecture())}
+        return {key: weights[key] for key in needed_shapes(network)}
 
     def network(self, weights: Weights) -> SiameseNetwork:
         network = self.architecture()
@@ -67,8 +77,13 @@ class SiameseModel(TrackerModel):
         return SiameseTracker(self, self.network(weights), device)
 
     @classmethod
-    def _mismatch(cls, weights: Weights) -> str:
-        return describe_mismatch(weights, cls.architecture(), cls.unused_prefixes)
+    def _outline(cls) -> SiameseNetwork:
+        with ShapesOnly():
+            return cls.architecture()
+
+    @classmethod
+    def _fits(cls, weights: Weights) -> bool:
+        return not describe_mismatch(weights, cls._outline(), cls.may_ignore)
 
 
 class SiameseTracker(Tracker):
