@@ -3,9 +3,12 @@ PYTHON ?= python3
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
 
-.PHONY: install test lint
+.PHONY: install demo test lint
 
 install: .venv/installed
+
+demo: install
+	$(BIN)/trackstress demo
 
 test: install
 	$(BIN)/pytest

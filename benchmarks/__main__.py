@@ -3,12 +3,15 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import iou_attack, memory
+from benchmarks import iou_attack, memory, universal
 from benchmarks.material import Material
 
 SECTIONS = {
     "iou": iou_attack.on_otb,
     "iou-hd": iou_attack.on_hd_video,
+    "universal": universal.strength,
+    "training": universal.training_speed,
+    "tiny": universal.tiny_tracker,
     "memory": memory.by_sequence_length,
 }
 

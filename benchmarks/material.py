@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 THE_EIGHT = ["Bird2", "Bolt2", "CarScale", "Couple", "Crossing", "Dog", "Man", "Surfer"]
+THE_SEVEN = ["Diving", "Football1", "Freeman1", "MotorRolling", "Skiing", "Toy", "Vase"]
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,10 @@ class Material:
     def the_eight(self) -> dict[str, Any]:
         otb = self.root / "data/otb"
         return {"name": "otb", "root": otb, "sequences": THE_EIGHT, "max_frames": 100}
+
+    @property
+    def the_seven(self) -> dict[str, Any]:
+        return {"name": "otb", "root": self.root / "data/otb", "sequences": THE_SEVEN}
 
     @property
     def wakeboard(self) -> dict[str, Any]:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from orchestrator.plan import Plan
+    from orchestrator.planning.plan import Plan
     from orchestrator.results import Results
 
 Location: TypeAlias = str | PathLike[str]
@@ -18,7 +19,7 @@ Location: TypeAlias = str | PathLike[str]
 def check(job: Location | Mapping[str, Any], *, store: Location | None = None) -> Plan:
     """Validate a job with its weights and data, and say what is left to do. Raises InputError."""
     from orchestrator.job import load_job
-    from orchestrator.plan import make_plan
+    from orchestrator.planning.plan import make_plan
 
     return make_plan(load_job(job), store)
 
@@ -37,18 +38,17 @@ def run(
     if workers is not None and workers < 1:
         raise InputError(f"workers: must be at least 1, not {workers}")
     plan = check(job, store=store)
-    manifest = plan.store.write_manifest(plan.manifest_rows())
-    if plan.pending:
-        from orchestrator.cluster import connect
-        from orchestrator.scheduler import Scheduler
+    manifest = plan.store.write_manifest(plan.manifest_rows(), plan.training_rows())
+    training_errors = {}
+    if plan.pending or plan.pending_trainings:
+        from orchestrator.execution import execute
 
-        with connect(address, workers) as placement:
-            Scheduler(plan, placement).run()
-    return collect_results(plan, manifest)
+        training_errors = execute(plan, address, workers)
+    return collect_results(plan, manifest, training_errors)
 
 
 def query(store: Location, sql: str) -> pa.Table:
-    """Answer SQL over the views `frames`, `runs` and `scores`."""
+    """Answer SQL over the views `frames`, `runs`, `scores` and `training`."""
     from orchestrator.store.folder import Store
     from orchestrator.store.sql import Views
 
@@ -60,3 +60,10 @@ def available() -> pa.Table:
     from orchestrator.catalogue import catalogue
 
     return catalogue()
+
+
+def quickstart_job() -> Path:
+    """A wheel has it inside the package, and a checkout in `jobs/`."""
+    package = Path(__file__).parent
+    in_wheel = package / "quickstart.yaml"
+    return in_wheel if in_wheel.exists() else package.parent / "jobs/quickstart.yaml"

@@ -4,7 +4,7 @@ import heapq
 from collections import defaultdict
 from collections.abc import Mapping
 
-from orchestrator.plan import Unit
+from orchestrator.planning.units import Unit
 
 
 class Backlog:

@@ -2,9 +2,9 @@
 
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from unittest import mock
 
 from workers.device import Device
@@ -15,6 +15,9 @@ os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
 
 import ray
 
+from workers.actor import Post
+
+MAX_ATTEMPTS = 3  # for work whose actor dies
 OBJECT_STORE_BYTES = 1 << 30  # weights and messages only; frames never pass through it
 # While one actor's attacks think, another's batch runs.
 ACTORS_PER_GPU = 2
@@ -24,10 +27,17 @@ class Placement(NamedTuple):
     workers: int
     device: Device
     gpus_each: float
+    import_folders: Sequence[str]
+
+    def start(self, actor_class: Any, *arguments: Any) -> Any:
+        actor = actor_class.options(num_cpus=1, num_gpus=self.gpus_each)
+        return actor.remote(Post(self.device, 1, self.import_folders), *arguments)
 
 
 @contextmanager
-def connect(address: str | None, workers: int | None) -> Iterator[Placement]:
+def connect(
+    address: str | None, workers: int | None, import_folders: Sequence[str] = ()
+) -> Iterator[Placement]:
     """A Ray that the caller has already started is used as it is, and left running."""
     with ExitStack() as stack:
         if not ray.is_initialized():
@@ -38,7 +48,7 @@ def connect(address: str | None, workers: int | None) -> Iterator[Placement]:
                 _join(address)
             else:
                 _start_embedded(workers)
-        yield _place(workers)
+        yield Placement(*_place(workers), import_folders)
 
 
 @contextmanager
@@ -72,16 +82,16 @@ def _join(address: str) -> None:
         raise InputError(f"cannot join the Ray cluster at {address}: {error}") from error
 
 
-def _place(workers: int | None) -> Placement:
+def _place(workers: int | None) -> tuple[int, Device, float]:
     resources = ray.cluster_resources()
     cpus, gpus = int(resources.get("CPU", 0)), int(resources.get("GPU", 0))
     if (workers or 1) > cpus:
         raise InputError(f"{workers or 1} workers need a CPU each, but the cluster has {cpus}")
     if not (gpus and _torch_has_cuda()):
-        return Placement(workers or cpus, Device(), 0)
+        return workers or cpus, Device(), 0
     workers = workers or min(cpus, gpus * ACTORS_PER_GPU)
     per_gpu = -(-workers // gpus)
-    return Placement(workers, Device.gpu(), 1 / per_gpu)
+    return workers, Device.gpu(), 1 / per_gpu
 
 
 def _torch_has_cuda() -> bool:

@@ -2,12 +2,12 @@
 
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from annotated_types import Interval, MinLen
+from annotated_types import MinLen
 from pydantic import TypeAdapter, ValidationError
 
 from orchestrator.datasets import DATASETS
@@ -17,12 +17,13 @@ from workers.attacks import ATTACKS
 from workers.attacks.base import Attack
 from workers.errors import unknown
 from workers.registry import Registry
+from workers.settings import Count, Seed
 from workers.trackers import TRACKERS
 from workers.trackers.base import TrackerModel
+from workers.universal.recipe import Recipe
 
 Component = TypeVar("Component")
 Entries = Annotated[list[Any], MinLen(1)]
-Seed = Annotated[int, Interval(ge=0, lt=2**63)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,9 +33,28 @@ class Outline:
     name: str | None = None
     store: Path = Path("results")
     trackers: Entries
-    datasets: Entries
-    attacks: Entries
+    datasets: Entries | None = None
+    train: Entries | None = None
+    attacks: Entries | None = None
     seeds: Annotated[list[Seed], MinLen(1)] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Training(Recipe):
+    """An entry under `train`."""
+
+    label: str
+    tracker: str
+    datasets: Entries
+    boxes: Literal["truth", "tracker"] = "truth"
+    snapshots: list[Count] = field(default_factory=list)
+    allow_overlap: bool = False
+
+    def __post_init__(self) -> None:
+        if max(self.snapshots, default=0) > self.iterations:
+            raise ValueError(f"a snapshot lies beyond the last iteration, {self.iterations}")
+        if not any(self.loss_weights):
+            raise ValueError("all three loss weights are 0")
 
 
 @dataclass(frozen=True)
@@ -46,12 +66,20 @@ class Entry(Generic[Component]):
 
 
 @dataclass(frozen=True)
+class TrainingEntry:
+    training: Training
+    datasets: list[Entry[Dataset]]
+    place: Place
+
+
+@dataclass(frozen=True)
 class Job:
     document: Document
     name: str
     store: Path
     trackers: list[Entry[TrackerModel]]
     datasets: list[Entry[Dataset]]
+    trainings: list[TrainingEntry]
     attacks: list[Entry[Attack]]
     seeds: list[int]
 
@@ -64,6 +92,11 @@ def load_job(source: str | PathLike[str] | Mapping[str, Any]) -> Job:
     if str(document.folder) not in sys.path:
         sys.path.append(str(document.folder))
     outline = _build(document, (), Outline, document.content)
+    for section in ("datasets", "attacks"):  # a job that only trains needs neither
+        if not getattr(outline, section) and (
+            outline.datasets or outline.attacks or not outline.train
+        ):
+            raise document.error((section,), "is missing")
     seeds = outline.seeds or [0]
     if len(set(seeds)) < len(seeds):
         raise document.error(("seeds",), "a seed is listed twice")
@@ -71,19 +104,34 @@ def load_job(source: str | PathLike[str] | Mapping[str, Any]) -> Job:
         document,
         outline.name or Path(document.name).stem,
         outline.store,
-        _entries(document, "trackers", TRACKERS),
-        _entries(document, "datasets", DATASETS),
-        _entries(document, "attacks", ATTACKS),
+        _entries(document, ("trackers",), outline.trackers, TRACKERS),
+        _entries(document, ("datasets",), outline.datasets or [], DATASETS),
+        _trainings(document, outline.train or []),
+        _entries(document, ("attacks",), outline.attacks or [], ATTACKS),
         seeds,
     )
 
 
+def _trainings(document: Document, items: list[Any]) -> list[TrainingEntry]:
+    entries: dict[str, TrainingEntry] = {}
+    for index, item in enumerate(items):
+        place = ("train", index)
+        if not isinstance(item, Mapping):
+            raise document.error(place, "must be a mapping with a label, a tracker and datasets")
+        training = _build(document, place, Training, item)
+        if training.label in entries:
+            raise document.error((*place, "label"), f"{training.label!r} is used twice")
+        datasets = _entries(document, (*place, "datasets"), training.datasets, DATASETS)
+        entries[training.label] = TrainingEntry(training, datasets, place)
+    return list(entries.values())
+
+
 def _entries(
-    document: Document, section: str, registry: Registry[Component]
+    document: Document, section: Place, items: list[Any], registry: Registry[Component]
 ) -> list[Entry[Component]]:
     entries: dict[str, Entry[Component]] = {}
-    for index, item in enumerate(document.content[section]):
-        place = (section, index)
+    for index, item in enumerate(items):
+        place = (*section, index)
         settings = dict(item) if isinstance(item, Mapping) else {"name": item}
         name = settings.pop("name", None)
         if not isinstance(name, str):
@@ -108,7 +156,7 @@ def _build(
     also_known: tuple[str, ...] = (),
 ) -> Any:
     """A dataclass from its settings, with paths resolved against the job's folder."""
-    known = [field.name for field in fields(kind) if field.init]
+    known = [each.name for each in fields(kind) if each.init]
     for key in settings:
         if key not in known:
             raise document.error((*place, key), unknown("key", str(key), [*known, *also_known]))

@@ -3,10 +3,18 @@
 import sys
 import time
 from collections.abc import Mapping
+from typing import Any
 
 from tqdm import tqdm
 
 LOG_SECONDS = 15
+
+
+def step_bar(name: str, first: int, last: int) -> "tqdm[Any]":
+    seconds = 0.1 if sys.stderr.isatty() else LOG_SECONDS
+    return tqdm(
+        desc=name, initial=first, total=last, unit=" steps", mininterval=seconds, maxinterval=60
+    )
 
 
 class Progress:

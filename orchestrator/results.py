@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from orchestrator.plan import Plan
+from orchestrator.planning.plan import Plan
 from orchestrator.store.sql import Views
+from orchestrator.store.trainings import TrainingFiles
 
 
 @dataclass(frozen=True)
@@ -15,13 +16,15 @@ class Results:
     scores: pa.Table  # this job's rows of the `scores` view
     costs: pa.Table  # mean queries and RMS a frame, for each combination of labels, in job order
     failures: pa.Table  # this job's failed rows of `runs`
+    perturbations: dict[str, Path]  # each finished training's file, by label
+    training_errors: dict[str, str]
 
     @property
     def ok(self) -> bool:
-        return not self.failures.num_rows
+        return not (self.failures.num_rows or self.training_errors)
 
 
-def collect_results(plan: Plan, manifest: str) -> Results:
+def collect_results(plan: Plan, manifest: str, training_errors: dict[str, str]) -> Results:
     views = Views(plan.store, only_manifest=manifest)
     costs = views.query(
         """
@@ -38,4 +41,10 @@ def collect_results(plan: Plan, manifest: str) -> Results:
         views.query("FROM scores"),
         pa.Table.from_pylist([row_of[key] for key in job_order if key in row_of], costs.schema),
         views.query("FROM runs WHERE status = 'failed' ORDER BY ALL"),
+        {
+            training.label: TrainingFiles(plan.store, training.key).path(training.recipe.iterations)
+            for training in plan.trainings
+            if training.label not in training_errors
+        },
+        training_errors,
     )

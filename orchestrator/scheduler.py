@@ -3,26 +3,24 @@
 The driver owns the queue: Ray's own retries would rerun a call on an actor that has lost its state.
 """
 
-import copy
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 import ray
 from ray.exceptions import RayError
 
 from orchestrator.backlog import Backlog
-from orchestrator.cluster import Placement
-from orchestrator.plan import Plan, Unit
+from orchestrator.binding import Binder
+from orchestrator.cluster import MAX_ATTEMPTS, Placement
+from orchestrator.planning.units import Unit
 from orchestrator.progress import Progress
+from orchestrator.store.folder import Store
 from orchestrator.store.rows import unit_table
 from workers.actor import Report, Worker
-from workers.attacks.noise import MatchedNoise
+from workers.errors import InputError
 from workers.runner import Outcome, Task
-from workers.track import Event
-
-MAX_ATTEMPTS = 3
 
 
 @dataclass(eq=False)
@@ -35,11 +33,10 @@ class Seat:
 
 
 class Scheduler:
-    def __init__(self, plan: Plan, placement: Placement) -> None:
-        pending = plan.pending
-        self._store = plan.store
+    def __init__(self, store: Store, pending: Mapping[str, Unit], placement: Placement) -> None:
+        self._store = store
+        self._binder = Binder(store)
         self._placement = placement
-        self._import_folders = [str(plan.job.document.folder)]
         self._backlog = Backlog(pending)
         self._progress = Progress({key: len(unit.clip) for key, unit in pending.items()})
         self._seats = [Seat() for _ in range(min(placement.workers, len(pending)))]
@@ -62,41 +59,34 @@ class Scheduler:
     def _dispatch(self) -> bool:
         """Deal units to the actors that await orders, one each in turn. False when all is over."""
         busy = set(self._calls.values())
-        dealt: dict[Seat, list[Unit]] = {seat: [] for seat in self._seats if seat not in busy}
+        dealt: dict[Seat, list[Task]] = {seat: [] for seat in self._seats if seat not in busy}
         hungry = list(dealt)
         while hungry := [seat for seat in hungry if self._deal(seat, dealt[seat])]:
             pass
-        for seat, units in dealt.items():
+        for seat, tasks in dealt.items():
             if seat.units:
-                self._calls[self._call(seat, units)] = seat
+                self._calls[self._call(seat, tasks)] = seat
         return bool(self._calls)
 
-    def _deal(self, seat: Seat, hand: list[Unit]) -> bool:
+    def _deal(self, seat: Seat, hand: list[Task]) -> bool:
         if len(seat.units) >= self._placement.device.units_in_flight:
             return False
         tracker = _tracker_in_use(seat) or self._backlog.next_tracker(seat.held_tracker)
         if not (unit := self._backlog.take(tracker) if tracker else None):
             return False
-        seat.units[unit.key] = unit
-        hand.append(unit)
+        try:
+            hand.append(self._binder.task(unit))
+            seat.units[unit.key] = unit
+        except InputError as error:
+            self._record(unit, Outcome(unit.key, 0, error=str(error)))
         return True
 
-    def _call(self, seat: Seat, new_units: list[Unit]) -> Any:
+    def _call(self, seat: Seat, tasks: list[Task]) -> Any:
         if seat.actor is None:
-            worker = Worker.options(num_cpus=1, num_gpus=self._placement.gpus_each)  # type: ignore[attr-defined]
-            seat.actor = worker.remote(self._placement.device, 1, self._import_folders)
+            seat.actor = self._placement.start(Worker)
         held, seat.held_tracker = seat.held_tracker, _tracker_in_use(seat)
         change = self._trackers[seat.held_tracker] if seat.held_tracker != held else None
-        return seat.actor.advance.remote([self._task(unit) for unit in new_units], change)
-
-    def _task(self, unit: Unit) -> Task:
-        attack = unit.attack.attack
-        if isinstance(attack, MatchedNoise) and unit.needs:
-            matched = self._store.read_unit(unit.needs, ["event", "rms"])
-            was_attacked = matched["event"].to_numpy() != Event.START
-            attack = copy.copy(attack)
-            attack.match(np.where(was_attacked, matched["rms"].to_numpy(), np.nan).tolist())
-        return Task(unit.key, unit.clip, attack, unit.seed)
+        return seat.actor.advance.remote(tasks, change)
 
     def _receive(self, seat: Seat, call: Any) -> None:
         try:

@@ -1,8 +1,12 @@
+import signal
 import subprocess
 import sys
+import time
+from contextlib import contextmanager, suppress
 
 import cv2
 import numpy as np
+import psutil
 import yaml
 
 import orchestrator
@@ -16,7 +20,7 @@ DEVICES = {"opencv": CPU, "tensor": GPU_PATH_ON_CPU}
 CLI = [sys.executable, "-m", "orchestrator"]
 
 
-def write_clip(folder, frames=6, seed=0, size=(96, 128)):
+def write_clip(folder, frames=6, seed=0, size=(96, 128), contrast=6):
     """A faint square that drifts over a textured ground, with saturated bands at the sides."""
     rng = np.random.default_rng(seed)
     ground = rng.integers(95, 105, (*size, 3), np.uint8)
@@ -25,7 +29,7 @@ def write_clip(folder, frames=6, seed=0, size=(96, 128)):
     boxes = [(40 + index % 30, 30 + seed, 12, 12) for index in range(frames)]
     for index, (x, y, w, h) in enumerate(boxes):
         frame = ground.copy()
-        frame[y : y + h, x : x + w] += 6
+        frame[y : y + h, x : x + w] += contrast
         cv2.imwrite(str(folder / f"{index + 1}.png"), frame)
     np.savetxt(folder / "groundtruth.txt", boxes, fmt="%d", delimiter=",")
     (clip,) = Folder(root=folder).clips()
@@ -46,6 +50,37 @@ def track_of(*arguments, **options):
     outcome = outcome_of(*arguments, **options)
     assert outcome.error is None
     return outcome.track
+
+
+def training_job(tmp_path, **settings):
+    """A few steps on the bundled tracker and generated clips."""
+    data = [{"name": "synthetic", "count": 4, "seed": 1}]
+    recipe = {"iterations": 4, "batch_size": 5, "shard_size": 2, "step": 3} | settings
+    return {
+        "store": str(tmp_path / "store"),
+        "trackers": ["siamfcpp-tiny"],
+        "datasets": [{"name": "synthetic", "count": 1, "frames": 5}],
+        "train": [{"label": "mine", "tracker": "siamfcpp-tiny", "datasets": data, **recipe}],
+        "attacks": [{"name": "universal", "perturbation": "mine"}],
+    }
+
+
+@contextmanager
+def killed_run(job_path, is_time_to_kill, *options):
+    """`kill -9` of a driver. Ray's agents outlive it by a minute, so they are ended afterwards."""
+    driver = subprocess.Popen([*CLI, "run", job_path, *options])
+    deadline = time.monotonic() + 120
+    while not is_time_to_kill() and time.monotonic() < deadline:
+        time.sleep(0.01)
+    descendants = psutil.Process(driver.pid).children(recursive=True)
+    driver.kill()
+    assert driver.wait() == -signal.SIGKILL
+    try:
+        yield
+    finally:
+        for process in descendants:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
 
 
 def rows(store, sql):

@@ -3,20 +3,15 @@
 import csv
 import ipaddress
 import json
-import os
 import re
 import shutil
-import signal
 import subprocess
 import sys
-import time
-from contextlib import suppress
 
-import psutil
 import pytest
 
 from orchestrator import check, run
-from tests.helpers import CLI, all_frames, rows, save_job, trackstress
+from tests.helpers import CLI, all_frames, killed_run, rows, save_job, trackstress, training_job
 
 
 def test_run_check_and_query(job, tmp_path):
@@ -70,22 +65,13 @@ def test_list_names_what_there_is():
 def test_a_killed_run_resumes_to_the_rows_of_an_unbroken_one(job, tmp_path):
     job |= {"attacks": ["iou", "noise", "tests.toys:Slow"], "seeds": [0, 1, 2]}
     path = save_job(tmp_path, job)
-    driver = subprocess.Popen([*CLI, "run", path, "--workers", "1"])
-    deadline = time.monotonic() + 120
-    while len(list(tmp_path.glob("store/units/*.parquet"))) < 8 and time.monotonic() < deadline:
-        time.sleep(0.01)
-    descendants = psutil.Process(driver.pid).children(recursive=True)
-    os.kill(driver.pid, signal.SIGKILL)
-    assert driver.wait() == -signal.SIGKILL
-    try:
+    with killed_run(
+        path, lambda: len(list(tmp_path.glob("store/units/*.parquet"))) >= 8, "--workers=1"
+    ):
         survivors = rows(job["store"], "FROM runs")
         assert 8 <= len(survivors) < 18
         assert len(check(path).pending) == 18 - len(survivors)
         assert trackstress("run", path, "--workers", 1).returncode == 0
-    finally:
-        for process in descendants:  # Ray's agents outlive a killed driver by a minute
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
     after = rows(job["store"], "FROM runs")
     assert all(survivor in after for survivor in survivors)  # down to the time they finished
     run(job, store=tmp_path / "unbroken", workers=2)
@@ -110,3 +96,17 @@ def test_an_embedded_run_opens_no_socket_beyond_loopback(job, tmp_path):
     addresses = {ipaddress.ip_address(each.removeprefix("::ffff:")) for each in found}
     assert addresses
     assert all(address.is_loopback for address in addresses), addresses
+
+
+def test_a_killed_training_ends_bit_for_bit_where_an_unbroken_one_does(tmp_path):
+    job = training_job(tmp_path, iterations=30, snapshots=[3], optimizer="momentum")
+    path = save_job(tmp_path, job)
+    with killed_run(path, lambda: any(tmp_path.glob("store/perturbations/*/3.*")), "--workers=2"):
+        before = rows(job["store"], "FROM training ORDER BY step")
+        assert 3 <= len(before) < 30
+        resumed = run(path, workers=1)
+    assert rows(job["store"], "FROM training ORDER BY step")[: len(before)] == before
+    unbroken = run(job, store=tmp_path / "unbroken", workers=2)
+    assert resumed.perturbations["mine"].read_bytes() == unbroken.perturbations["mine"].read_bytes()
+    losses = "SELECT * EXCLUDE (seconds) FROM training ORDER BY step"
+    assert rows(resumed.store, losses) == rows(unbroken.store, losses)

@@ -1,7 +1,7 @@
 import re
 from pathlib import Path
 
-from orchestrator import query, run
+from orchestrator import check, query, run
 from orchestrator.job import load_job
 
 ROOT = Path(__file__).parents[1]
@@ -17,6 +17,11 @@ def test_the_ready_sql_runs(job, ray_session):
     run(job)
     for sql in blocks("store.md", "sql"):
         assert query(job["store"], sql).num_rows
+
+
+def test_the_training_example_is_valid(tmp_path):
+    (tmp_path / "job.yaml").write_text(blocks("training.md", "yaml")[0])
+    assert check(tmp_path / "job.yaml").trainings[0].kept_iterations == {64, 256}
 
 
 def test_the_example_job_loads(tmp_path, monkeypatch):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tests.helpers import CPU, DEVICES, outcome_of, track_of, write_clip
 from tests.toys import BrightestTracker
-from workers.attacks.base import Attack, Budget, OutOfQueries
+from workers.attacks.base import Budget, FrameAttack, OutOfQueries
 from workers.attacks.clean import Clean
 from workers.attacks.iou import IouAttack
 from workers.clip import Clip
@@ -22,7 +22,7 @@ def clip(tmp_path_factory):
 
 
 @dataclass
-class Greedy(Attack):
+class Greedy(FrameAttack):
     """Asks for ever, then delivers far more than it may."""
 
     allowed: Budget

@@ -34,7 +34,7 @@ def values_of(perturbation):
 
 
 def padded_crop(frame, window, side):
-    left, top, length, fill = window
+    left, top, length, fill, _ = window
     canvas = cv2.copyMakeBorder(frame, *[500] * 4, cv2.BORDER_CONSTANT, value=fill)
     patch = canvas[500 + top : 500 + top + length, 500 + left : 500 + left + length]
     return cv2.resize(patch, (side, side))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from workers.attacks.base import Attack
+from workers.attacks.base import FrameAttack
 from workers.boxes import Box
 from workers.perturbation import NOTHING
 from workers.trackers.base import Step, Tracker, TrackerModel
@@ -27,7 +27,7 @@ class BrightestTracker(Tracker):
         return box
 
     def step(self, queries):
-        return [self._step(*query) for query in queries]
+        return [self._step(query.state, query.image) for query in queries]
 
     def _step(self, last, image):
         frame = self.renderer.download(self.renderer.whole(image))
@@ -50,7 +50,7 @@ class Brightest(TrackerModel):
 
 
 @dataclass(kw_only=True)
-class Slow(Attack):
+class Slow(FrameAttack):
     seconds: float = 0.05
 
     def perturb(self, scene):
@@ -59,7 +59,7 @@ class Slow(Attack):
 
 
 @dataclass(kw_only=True)
-class Fatal(Attack):
+class Fatal(FrameAttack):
     """Ends its process: always, or only if it can be the first to create `once`."""
 
     once: str | None = None

@@ -1,4 +1,4 @@
-"""The Ray actor: a runner that the driver feeds, and polls for progress."""
+"""The Ray actors: one that runs units, and one that computes training shards."""
 
 import sys
 from collections.abc import Sequence
@@ -10,6 +10,11 @@ from workers.device import Device, tune_process
 from workers.provenance import library_versions
 from workers.runner import Outcome, Runner, Task
 from workers.trackers.base import TrackerModel, Weights
+from workers.trackers.siamese import SiameseModel
+from workers.training.pairs import Source
+from workers.universal.pattern import Pattern
+from workers.universal.recipe import Recipe
+from workers.universal.shards import Contribution, ShardWorker
 
 POLL_SECONDS = 0.5
 
@@ -21,12 +26,25 @@ class Report(NamedTuple):
     versions: dict[str, str]
 
 
+class Post(NamedTuple):
+    """What every actor is told when it starts."""
+
+    device: Device
+    threads: int
+    import_folders: Sequence[str]
+
+    def take_up(self) -> Device:
+        sys.path.extend(self.import_folders)
+        tune_process(self.threads)
+        return self.device
+
+
 @ray.remote
 class Worker:
-    def __init__(self, device: Device, threads: int, import_folders: Sequence[str]) -> None:
-        sys.path.extend(import_folders)
-        tune_process(threads)
-        self._device = device
+    """A runner that the driver feeds, and polls for progress."""
+
+    def __init__(self, post: Post) -> None:
+        self._device = post.take_up()
 
     def advance(
         self, tasks: Sequence[Task], tracker: tuple[TrackerModel, Weights] | None
@@ -40,3 +58,16 @@ class Worker:
         outcomes = self._runner.advance(POLL_SECONDS)
         progress = self._runner.progress()
         return Report(outcomes, progress, self._device.description, library_versions())
+
+
+@ray.remote
+class Learner:
+    def __init__(
+        self, post: Post, assignment: tuple[SiameseModel, Weights, Sequence[Source], Recipe]
+    ) -> None:
+        self._shards = ShardWorker(*assignment, post.take_up())
+
+    def contribute(
+        self, pattern: Pattern, iteration: int, shards: Sequence[int]
+    ) -> list[Contribution]:
+        return self._shards.contribute(pattern, iteration, shards)

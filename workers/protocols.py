@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from workers.clip import Clip
 from workers.frames import Frame
-from workers.oracle import Oracle, Tracking
+from workers.oracles.base import Oracle, Tracking
 from workers.track import Event, Track
 
 
@@ -12,6 +12,6 @@ def one_pass(oracle: Oracle, clip: Clip, frames: Iterable[Frame], track: Track) 
     """Start from the first box and never intervene."""
     for index, frame in enumerate(frames):
         if index == 0:
-            track.add(Event.START, frame, oracle.start(frame, clip.box(0)))
+            track.add(Event.START, frame, oracle.start(frame, 0, clip.box(0)))
         else:
             track.add(Event.TRACK, frame, (yield from oracle.track(frame, index)))

@@ -9,16 +9,19 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import islice
 
-from workers.attacks.base import Attack
+from workers.attacks.base import Attack, CropAttack, FrameAttack
 from workers.clip import Clip
 from workers.device import Device
 from workers.errors import InputError
 from workers.frames import read_frames
-from workers.oracle import Oracle, Tracking
+from workers.oracles.base import Oracle, Tracking
+from workers.oracles.crop import CropOracle
+from workers.oracles.frame import FrameOracle
 from workers.protocols import one_pass
 from workers.randomness import NoiseBanks
 from workers.track import Track
 from workers.trackers.base import Query, Step, Tracker
+from workers.trackers.siamese import SiameseTracker
 
 DECODER_THREADS = 4
 
@@ -76,11 +79,10 @@ class Runner:
             yield from outcomes
 
     def add(self, task: Task) -> None:
-        clip, attack = task.clip, copy.deepcopy(task.attack)
-        seed = task.seed, clip.name
-        oracle = Oracle(self._tracker, attack, self._device.renderer, self._banks, seed)
-        track = Track(len(clip))
-        tracking = one_pass(oracle, clip, read_frames(clip.frames, self._decoders), track)
+        clip, track = task.clip, Track(len(task.clip))
+        tracking = one_pass(
+            self._oracle(task), clip, read_frames(clip.frames, self._decoders), track
+        )
         self._flights.add(flight := Flight(task.key, track, tracking))
         self._resume(flight, None)
 
@@ -97,6 +99,15 @@ class Runner:
     def progress(self) -> dict[str, tuple[int, int]]:
         """Frames and queries so far, for each unit under way."""
         return {f.key: (len(f.track), int(f.track.queries.sum())) for f in self._flights}
+
+    def _oracle(self, task: Task) -> Oracle:
+        tracker, attack, renderer = self._tracker, copy.deepcopy(task.attack), self._device.renderer
+        seed = task.seed, task.clip.name
+        if isinstance(attack, FrameAttack):
+            return FrameOracle(tracker, attack, renderer, seed, self._banks)
+        assert isinstance(attack, CropAttack)
+        assert isinstance(tracker, SiameseTracker)
+        return CropOracle(tracker, attack, renderer, seed, task.clip)
 
     def _launch(self) -> tuple[list[Flight], Iterable[Step]]:
         count = min(len(self._waiting), self._tracker.batch_size)

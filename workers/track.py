@@ -5,7 +5,7 @@ from enum import StrEnum
 import numpy as np
 
 from workers.frames import Frame
-from workers.oracle import Observation
+from workers.oracles.base import Observation
 
 
 class Event(StrEnum):
@@ -23,6 +23,9 @@ class Track:
         self.queries = np.zeros(frames, np.int32)
         self.rms = np.full(frames, np.nan)
         self.linf = np.full(frames, np.nan)
+        self.fake_xywh = np.full((frames, 4), np.nan)
+        self.ssim_template = np.full(frames, np.nan)
+        self.ssim_patch = np.full(frames, np.nan)
         self.frame_height = self.frame_width = 0
 
     def __len__(self) -> int:
@@ -35,4 +38,7 @@ class Track:
         self.confidence[row] = observation.confidence
         self.queries[row] = observation.queries
         self.rms[row], self.linf[row] = observation.distortion
+        self.fake_xywh[row] = observation.fake_box or np.nan
+        self.ssim_template[row] = observation.ssim_template
+        self.ssim_patch[row] = observation.ssim_patch
         self.frame_height, self.frame_width, _ = frame.shape

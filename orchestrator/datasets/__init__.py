@@ -9,5 +9,6 @@ DATASETS: Registry[Dataset] = Registry(
     {
         "otb": "orchestrator.datasets.otb:Otb",
         "folder": "orchestrator.datasets.folder:Folder",
+        "synthetic": "orchestrator.datasets.synthetic:Synthetic",
     },
 )

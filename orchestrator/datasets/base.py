@@ -1,7 +1,7 @@
 """What every dataset reader shares: choosing sequences and reporting all the bad ones."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, ClassVar, TypeAlias
@@ -12,6 +12,8 @@ from workers.boxes import Floats, is_valid
 from workers.clip import Clip
 from workers.errors import InputError, unknown
 from workers.frames import ImageFiles
+from workers.hashing import digest
+from workers.settings import Positive
 
 Readers: TypeAlias = dict[str, Callable[[], Clip]]
 
@@ -20,16 +22,16 @@ Readers: TypeAlias = dict[str, Callable[[], Clip]]
 class Dataset(ABC):
     """Its fields are the settings that a job may give."""
 
-    root: Path
     sequences: Annotated[list[str], MinLen(1)] | None = None
     max_frames: Annotated[int, Ge(2)] | None = None
+    weight: Positive = 1.0  # its share of the pairs, among a training's datasets
 
     benchmark: ClassVar[str] = "folder"  # whose rules score it
     official_size: ClassVar[tuple[int, int] | None] = None  # sequences, frames
 
     @abstractmethod
     def find(self) -> Readers:
-        """For each sequence under `root`, how to read it."""
+        """For each sequence, how to read it."""
 
     def select(self, wanted: str, names: Sequence[str]) -> list[str]:
         """The sequences that a name in the job stands for."""
@@ -39,8 +41,6 @@ class Dataset(ABC):
         return (len(clips), sum(map(len, clips))) == self.official_size
 
     def clips(self) -> list[Clip]:
-        if not self.root.is_dir():
-            raise InputError(f"{self.root}: no such folder")
         try:
             readers = self.find()
         except OSError as error:
@@ -59,6 +59,26 @@ class Dataset(ABC):
             heading = [f"{len(faults)} bad sequences:"] if len(faults) > 1 else []
             raise InputError("\n  ".join(heading + faults))
         return list(clips.values())
+
+    def training_clips(self) -> tuple[Sequence[Clip], str]:
+        """The clips, which may be made on demand, and a hash of them all."""
+        clips = self.clips()
+        return clips, digest([clip.digest() for clip in clips])
+
+    def seen_in_training(self, clips: Sequence[Clip], evaluated: Sequence[Clip]) -> Iterator[Clip]:
+        """The evaluated clips that open with the same picture as a training clip."""
+        openings = {clip.frames.head(1).digest() for clip in clips}
+        return (clip for clip in evaluated if clip.frames.head(1).digest() in openings)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DatasetOnDisk(Dataset):
+    root: Path
+
+    def clips(self) -> list[Clip]:
+        if not self.root.is_dir():
+            raise InputError(f"{self.root}: no such folder")
+        return super().clips()
 
 
 def checked_clip(name: str, frames: Sequence[str], truth_xywh: Floats, source: Path) -> Clip:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from orchestrator.datasets.base import Dataset, Readers, checked_clip
+from orchestrator.datasets.base import DatasetOnDisk, Readers, checked_clip
 from orchestrator.datasets.box_file import read_boxes
 from orchestrator.datasets.listing import files_by_name, images_in, subfolders
 from workers.clip import Clip
@@ -14,7 +14,7 @@ TRUTH_NAMES = ("groundtruth.txt", "groundtruth_rect.txt")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Folder(Dataset):
+class Folder(DatasetOnDisk):
     """A folder of images with a ground-truth file, or a folder of such folders."""
 
     groundtruth: Path | None = None  # for one sequence whose file has another name or place

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from orchestrator.datasets.base import Dataset, Readers, checked_clip
+from orchestrator.datasets.base import DatasetOnDisk, Readers, checked_clip
 from orchestrator.datasets.box_file import read_boxes
 from orchestrator.datasets.listing import files_by_name, images_in, subfolders
 from orchestrator.text import read_text
@@ -24,7 +24,7 @@ USED_IMAGES = {
 TARGET_SUFFIX = re.compile(r"[-._]([12])$")
 
 
-class Otb(Dataset):
+class Otb(DatasetOnDisk):
     """OTB2015 as downloaded: <sequence>/img/ and <sequence>/groundtruth_rect.txt."""
 
     benchmark = "otb"

@@ -11,10 +11,12 @@ from orchestrator.report.formats import aligned
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from orchestrator.plan import Plan, Unit
+    from orchestrator.planning.plan import Plan
+    from orchestrator.planning.units import Unit
     from orchestrator.results import Results
 
 LABELS = ("tracker", "dataset", "attack")
+HEADLINE_METRICS = ("success", "precision", "ao", "fake_ao", "ssim_template", "ssim_patch")
 SHOWN_FAILURES = 10
 labels_of = itemgetter(*LABELS)
 
@@ -34,12 +36,22 @@ def describe_plan(plan: Plan) -> str:
     ]
     done = sum(unit.key in plan.done for unit in plan.units)
     summary = f"{plan.job.name}: {len(plan.units)} units, {done} already done in {plan.store.root}"
-    return f"{aligned([*LABELS, 'units', 'frames', 'done'], rows)}\n\n{summary}"
+    trainings = [
+        (t.label, t.tracker.label, t.recipe.iterations, t.recipe.batch_size, t.key in plan.done)
+        for t in plan.trainings
+    ]
+    sections = [
+        trainings and aligned(["training", "tracker", "iterations", "batch", "done"], trainings),
+        rows and aligned([*LABELS, "units", "frames", "done"], rows),
+        summary,
+    ]
+    return "\n\n".join(section for section in sections if isinstance(section, str))
 
 
 def describe_scores(results: Results) -> str:
     scores = results.scores.to_pylist()
-    metrics = list(dict.fromkeys(score["metric"] for score in scores))
+    present = {score["metric"] for score in scores}
+    metrics = [metric for metric in HEADLINE_METRICS if metric in present]
     by_labels: dict[Any, dict[str, Any]] = defaultdict(dict)
     for score in scores:
         by_labels[labels_of(score)] |= {score["metric"]: score["value"], **score}
@@ -51,12 +63,19 @@ def describe_scores(results: Results) -> str:
         rows.append(
             [*labels_of(cost), *figures, cost["queries"], cost["rms"], row["sequences"], note]
         )
-    return aligned([*LABELS, *metrics, "queries/frame", "rms", "sequences", "note"], rows)
+    table = aligned([*LABELS, *metrics, "queries/frame", "rms", "sequences", "note"], rows)
+    files = [f"perturbation {label}: {path}" for label, path in results.perturbations.items()]
+    return "\n\n".join(filter(None, [table if rows else "", "\n".join(files)]))
 
 
 def describe_failures(results: Results) -> str:
     failures = results.failures.to_pylist()
-    lines = [f"{len(failures)} units failed. Running the job again retries them."]
+    lines = [
+        f"The training {label} failed: {why}" for label, why in results.training_errors.items()
+    ]
+    if not failures:
+        return "\n".join(lines)
+    lines.append(f"{len(failures)} units failed. Running the job again retries them.")
     for run in failures[:SHOWN_FAILURES]:
         unit = " / ".join([*labels_of(run), run["sequence"], f"seed {run['seed']}"])
         lines.append(f"  {unit}: {run['error'].splitlines()[-1]}")

@@ -46,8 +46,7 @@ def _score(
     done = [unit for unit in units if unit["key"] in boxes_by_key]
     tallies: dict[str, dict[str, list[Tally]]] = defaultdict(lambda: defaultdict(list))
     for unit in done:
-        boxes, truth = np.hsplit(boxes_by_key[unit["key"]], 2)
-        for metric, tally in one_pass_tallies(boxes, truth, unit["benchmark"]).items():
+        for metric, tally in _tallies(boxes_by_key[unit["key"]], unit["benchmark"]).items():
             tallies[metric][unit["sequence"]].append(tally)
     missing = len(units) - len(done)
     for metric, by_sequence in tallies.items():
@@ -61,14 +60,26 @@ def _score(
         }
 
 
+def _tallies(columns: Floats, benchmark: str) -> dict[str, Tally]:
+    boxes, truth, fake, similarities = np.hsplit(columns, [4, 8, 12])
+    tallies = one_pass_tallies(boxes, truth, benchmark)
+    if not np.isnan(fake).all():
+        tallies |= {f"fake_{m}": t for m, t in one_pass_tallies(boxes, fake, "folder").items()}
+    for metric, values in zip(("ssim_template", "ssim_patch"), similarities.T, strict=True):
+        if not np.isnan(values).all():
+            tallies[metric] = Tally(np.nanmean(values))
+    return tallies
+
+
 def _boxes_by_key(fetch: Callable[[str], pa.Table]) -> dict[str, Floats]:
     """Each done unit's predicted and true boxes, side by side."""
     keys = "(SELECT key, row_number() OVER (ORDER BY key) - 1 AS unit FROM planned GROUP BY key)"
     frames = fetch(
-        "SELECT unit, x, y, w, h, true_x, true_y, true_w, true_h "
+        "SELECT unit, x, y, w, h, true_x, true_y, true_w, true_h, "
+        "fake_x, fake_y, fake_w, fake_h, ssim_template, ssim_patch "
         f"FROM stored_units JOIN {keys} USING (key) ORDER BY unit, frame"
     )
     names = fetch(f"SELECT key FROM {keys} ORDER BY unit")["key"].to_pylist()
     unit, *columns = (column.to_numpy() for column in frames.columns)
-    pieces = np.split(np.stack(columns).T, np.searchsorted(unit, range(1, len(names))))
+    pieces = np.split(np.stack(columns).T, np.searchsorted(unit, range(1, len(names) + 1)))[:-1]
     return {key: piece for key, piece in zip(names, pieces, strict=True) if len(piece)}

@@ -10,11 +10,14 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from orchestrator.store.schema import FORMAT_KEY, FORMAT_VERSION, MANIFEST
+from orchestrator.store.schema import FORMAT_KEY, FORMAT_VERSION, MANIFEST, TRAINING
 from workers.errors import InputError
 from workers.files import write_atomically
 
 UNITS, FAILURES, MANIFESTS = "units", "failures", "manifests"
+TRAININGS, LOSSES, PERTURBATIONS = "trainings", "losses", "perturbations"
+
+Rows = Iterable[Mapping[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -47,8 +50,14 @@ class Store:
     def done_keys(self) -> set[str]:
         return {path.stem for path in self.files(UNITS)}
 
-    def read_unit(self, key: str, columns: list[str]) -> pa.Table:
-        path = self._path(UNITS, key)
+    def has(self, section: str, name: str) -> bool:
+        return self._path(section, name).exists()
+
+    def failure(self, key: str) -> str:
+        return self.read(FAILURES, key, ["run"])["run"][0]["error"].as_py()
+
+    def read(self, section: str, name: str, columns: list[str] | None = None) -> pa.Table:
+        path = self._path(section, name)
         try:
             with path.open("rb") as file:
                 return pq.ParquetFile(file).read(columns)
@@ -56,30 +65,35 @@ class Store:
             raise InputError(f"{path}: is damaged; delete it and run the job again") from error
 
     def write_done(self, key: str, table: pa.Table) -> None:
-        self._write(self._path(UNITS, key), table)
+        self.write(UNITS, key, table)
         self._path(FAILURES, key).unlink(missing_ok=True)
 
     def write_failed(self, key: str, table: pa.Table) -> None:
-        self._write(self._path(FAILURES, key), table)
+        self.write(FAILURES, key, table)
 
-    def write_manifest(self, rows: Iterable[Mapping[str, Any]]) -> str:
+    def write_manifest(self, units: Rows, trainings: Rows) -> str:
         """Returns the manifest's name. Names sort in the order of writing, whatever the clocks."""
         last = max((int(path.name[:8]) for path in self.files(MANIFESTS)), default=0)
         name = f"{last + 1:08d}-{uuid.uuid4().hex[:8]}"
-        table = pa.Table.from_pylist([{**row, "manifest": name} for row in rows], MANIFEST)
-        self._write(self._path(MANIFESTS, name), table)
+        for section, rows, schema in (TRAININGS, trainings, TRAINING), (MANIFESTS, units, MANIFEST):
+            table = pa.Table.from_pylist([{**row, "manifest": name} for row in rows], schema)
+            if table.num_rows or section == MANIFESTS:
+                self.write(section, name, table)
         return name
+
+    def write(self, section: str, name: str, table: pa.Table) -> None:
+        content = pa.BufferOutputStream()
+        pq.write_table(table, content, compression="zstd")
+        self.write_bytes(self._path(section, name), memoryview(content.getvalue()))
+
+    def write_bytes(self, path: Path, content: bytes | memoryview) -> None:
+        try:
+            write_atomically(path, content)
+        except OSError as error:
+            raise InputError(f"{path}: cannot be written: {error.strerror}") from error
 
     def _path(self, section: str, name: str) -> Path:
         return self.root / section / f"{name}.parquet"
-
-    def _write(self, path: Path, table: pa.Table) -> None:
-        content = pa.BufferOutputStream()
-        pq.write_table(table, content, compression="zstd")
-        try:
-            write_atomically(path, memoryview(content.getvalue()))
-        except OSError as error:
-            raise InputError(f"{path}: cannot be written: {error.strerror}") from error
 
     def _check_version(self, manifest: Path) -> None:
         try:

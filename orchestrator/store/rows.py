@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from orchestrator.plan import PRECISION, Unit
+from orchestrator.planning.units import PRECISION, Unit
 from orchestrator.store.schema import RUN, UNIT
 from workers.boxes import Floats, is_valid, overlaps
 from workers.clip import Clip
@@ -47,21 +47,28 @@ def unit_table(
 
 def _frame_columns(track: Track, clip: Clip) -> dict[str, Any]:
     rows = len(track)
-    annotated = is_valid(clip.truth_xywh)
     return {
         "frame": np.arange(rows),
         "event": track.events,
         **_box_columns("", track.boxes_xywh),
         "confidence": track.confidence,
-        "iou": np.where(annotated, overlaps(track.boxes_xywh, clip.truth_xywh), np.nan),
+        "iou": _overlaps_where_given(track.boxes_xywh, clip.truth_xywh),
+        "fake_iou": _overlaps_where_given(track.boxes_xywh, track.fake_xywh),
+        **_box_columns("fake_", track.fake_xywh),
+        "ssim_template": track.ssim_template,
+        "ssim_patch": track.ssim_patch,
         "queries": track.queries,
         "rms": track.rms,
         "linf": track.linf,
         **_box_columns("true_", clip.truth_xywh),
-        "absent": ~annotated,
+        "absent": ~is_valid(clip.truth_xywh),
         "frame_width": np.full(rows, track.frame_width),
         "frame_height": np.full(rows, track.frame_height),
     }
+
+
+def _overlaps_where_given(boxes_xywh: Floats, reference_xywh: Floats) -> Floats:
+    return np.where(is_valid(reference_xywh), overlaps(boxes_xywh, reference_xywh), np.nan)
 
 
 def _box_columns(prefix: str, boxes_xywh: Floats) -> dict[str, Floats]:

@@ -74,3 +74,16 @@ MANIFEST = _schema(
     seed=pa.int64(),
     key=pa.string(),
 )
+
+TRAINING = _schema(manifest=pa.string(), label=pa.string(), tracker=pa.string(), key=pa.string())
+
+LOSS = _schema(
+    key=pa.string(),
+    step=pa.int64(),
+    loss=pa.float64(),
+    class_loss=pa.float64(),
+    quality_loss=pa.float64(),
+    box_loss=pa.float64(),
+    penalty=pa.float64(),
+    seconds=pa.float64(),
+)

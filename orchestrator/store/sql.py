@@ -7,8 +7,8 @@ import duckdb
 import pyarrow as pa
 
 from orchestrator.scoring.table import SCORES, score_table
-from orchestrator.store.folder import FAILURES, MANIFESTS, UNITS, Store
-from orchestrator.store.schema import MANIFEST, UNIT
+from orchestrator.store.folder import FAILURES, LOSSES, MANIFESTS, TRAININGS, UNITS, Store
+from orchestrator.store.schema import LOSS, MANIFEST, TRAINING, UNIT
 from workers.errors import InputError
 
 # By default DuckDB downloads extensions, and reads Python variables as tables.
@@ -16,6 +16,7 @@ PRIVATE: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "python_enable_replacements": False,
 }
+SCHEMAS = {MANIFESTS: MANIFEST, UNITS: UNIT, FAILURES: UNIT, TRAININGS: TRAINING, LOSSES: LOSS}
 
 
 class Views:
@@ -25,7 +26,7 @@ class Views:
         self._has_scores = False
         self._connection.register("scores", SCORES.empty_table())
         try:
-            for section, schema in {MANIFESTS: MANIFEST, UNITS: UNIT, FAILURES: UNIT}.items():
+            for section, schema in SCHEMAS.items():
                 paths = store.files(section)
                 if only_manifest and section == MANIFESTS:
                     paths = [path for path in paths if path.stem == only_manifest]

@@ -1,4 +1,4 @@
--- Over the raw files: stored_manifests, stored_units and stored_failures.
+-- Over the raw files: stored_<folder> for each folder of Parquet files in the store.
 
 -- What each label means now: its settings in the last manifest that used it.
 CREATE VIEW latest_ids AS
@@ -39,3 +39,8 @@ CREATE VIEW frames AS SELECT * EXCLUDE (run) FROM current_labels JOIN stored_uni
 CREATE VIEW runs AS SELECT * FROM current_labels JOIN stored_runs USING (key);
 CREATE VIEW all_frames AS SELECT * EXCLUDE (run) FROM all_labels JOIN stored_units USING (key);
 CREATE VIEW all_runs AS SELECT * FROM all_labels JOIN stored_runs USING (key);
+
+CREATE VIEW training AS
+SELECT * EXCLUDE (manifest)
+FROM (FROM stored_trainings QUALIFY manifest = max(manifest) OVER (PARTITION BY label))
+JOIN stored_losses USING (key);

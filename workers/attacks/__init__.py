@@ -10,5 +10,6 @@ ATTACKS: Registry[Attack] = Registry(
         "clean": "workers.attacks.clean:Clean",
         "iou": "workers.attacks.iou:IouAttack",
         "noise": "workers.attacks.noise:MatchedNoise",
+        "universal": "workers.attacks.universal:UniversalAttack",
     },
 )

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias, TypeVar
 
 from workers.boxes import Box
-from workers.perturbation import Perturbation
+from workers.perturbation import Array, Perturbation
+from workers.rendering.base import Renderer
 from workers.scene import Scene
+from workers.trackers.framing import View
 
 Result = TypeVar("Result")
 # Yields batches of candidates, is sent the tracker's box for each, and returns its result.
@@ -26,7 +28,7 @@ class Budget(NamedTuple):
 
 
 @dataclass(kw_only=True)
-class Attack(ABC):
+class Attack:
     """Its fields are the settings that a job may give.
 
     Each sequence gets its own copy, so an attack may remember earlier frames in attributes.
@@ -36,9 +38,41 @@ class Attack(ABC):
     def budget(self) -> Budget:
         return Budget()
 
-    def start(self, box: Box) -> None:  # noqa: B027
+
+class FrameAttack(Attack, ABC):
+    """Perturbs whole frames, knowing only them, the first box, and the boxes for its queries."""
+
+    def start(self, box: Box) -> None:
         """The tracker has been started, or restarted, at `box`."""
 
     @abstractmethod
     def perturb(self, scene: Scene) -> Perturbation | Search[Perturbation]:
         """What to add to this frame; a generator if the attack needs queries to decide."""
+
+
+class CropScene(NamedTuple):
+    """One of the tracker's crops, as an attack on it sees it."""
+
+    crop: Array  # uint8, clean
+    view: View
+    index: int  # type: ignore[assignment]
+    truth: Box  # in the frame; NaN or empty where there is no annotation
+    seed: tuple[int | str, ...]
+    renderer: Renderer
+
+
+class Forgery(NamedTuple):
+    crop: Array  # uint8
+    fake_box: Box | None = None  # in the crop: what a targeted attack wants reported
+
+
+class CropAttack(Attack, ABC):
+    """Edits the crops that a Siamese tracker has cut from clean frames."""
+
+    @abstractmethod
+    def perturb_template(self, scene: CropScene) -> Array:
+        """Called at every start and restart. Must leave `scene.crop` as it is."""
+
+    @abstractmethod
+    def perturb_search(self, scene: CropScene) -> Forgery:
+        """Must leave `scene.crop` as it is."""

@@ -1,11 +1,11 @@
 """The baseline."""
 
-from workers.attacks.base import Attack
+from workers.attacks.base import FrameAttack
 from workers.perturbation import NOTHING, Perturbation
 from workers.scene import Scene
 
 
-class Clean(Attack):
+class Clean(FrameAttack):
     """No attack: the frames as they are."""
 
     def perturb(self, scene: Scene) -> Perturbation:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from workers.attacks.base import Attack, Budget, OutOfQueries, Search
+from workers.attacks.base import Budget, FrameAttack, OutOfQueries, Search
 from workers.boxes import Box, overlap
 from workers.perturbation import NOTHING, Perturbation
 from workers.scene import Scene
@@ -20,7 +20,7 @@ MAX_TANGENTIAL_STEP = 0.3
 
 
 @dataclass(kw_only=True)
-class IouAttack(Attack):
+class IouAttack(FrameAttack):
     """Black-box: walks towards heavy noise along the directions that lower the overlap most."""
 
     rms: GreyLevels = 36.9  # the authors' 10,000 in their norm

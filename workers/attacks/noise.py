@@ -4,13 +4,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from workers.attacks.base import Attack
+from workers.attacks.base import FrameAttack
 from workers.perturbation import Perturbation
 from workers.scene import Scene
 
 
 @dataclass(kw_only=True)
-class MatchedNoise(Attack):
+class MatchedNoise(FrameAttack):
     """Gaussian noise with the delivered RMS of another attack, frame by frame."""
 
     like: str = "iou"  # that attack's label

@@ -1,13 +1,15 @@
 """The GPU engine: batches padded to one shape, replayed as a CUDA graph beside the rendering."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
 
 import torch
-from torch import Tensor
 
 from workers.engines.base import Embedding, Engine
 from workers.perturbation import Array
 from workers.trackers.network import PeakFinder, as_network_input
+
+Result = TypeVar("Result")
 
 
 def use_exact_float32() -> None:
@@ -18,7 +20,7 @@ def use_exact_float32() -> None:
     torch.backends.cudnn.deterministic = True
 
 
-def replayable(compute: Callable[[], Tensor], device: torch.device) -> Callable[[], Tensor]:
+def replayable(compute: Callable[[], Result], device: torch.device) -> Callable[[], Result]:
     """`compute`, which reads fixed tensors, as one CUDA graph. Each call overwrites the result."""
     if device.type != "cuda":
         return compute
@@ -30,7 +32,7 @@ def replayable(compute: Callable[[], Tensor], device: torch.device) -> Callable[
     with torch.cuda.graph(graph, stream=stream):
         result = compute()
 
-    def replay() -> Tensor:
+    def replay() -> Result:
         graph.replay()
         return result
 

@@ -115,9 +115,12 @@ class SyntheticClips(Sequence[Clip]):
     def __len__(self) -> int:
         return self.clips
 
+    def name(self, number: int) -> str:
+        return f"clip-{self.seed}-{number}"
+
     def __getitem__(self, number: int) -> Clip:  # type: ignore[override]
         number = range(self.clips)[number]
         truth = _film(self.seed, number).target.boxes_xywh(np.arange(self.length))
         frames = SyntheticFrames(self.seed, number, self.length)
         # Rounded, so that a clip's key does not hang on a processor's last digit.
-        return Clip(f"clip-{self.seed}-{number}", frames, truth.round(2))
+        return Clip(self.name(number), frames, truth.round(2))

@@ -67,10 +67,10 @@ class Sprite:
         to_unit = np.linalg.inv(axes)
         offset = to_unit @ (corner + 0.5 - centre) + (slide_x, slide_y)
         bend = self._bending.at(frame).reshape(BEND_GRID, BEND_GRID, 2).astype(np.float32)
-        unit = cv2.transform(pixels, np.column_stack([to_unit, offset]))
-        unit += cv2.resize(bend, (width, height), interpolation=cv2.INTER_CUBIC)
-        where = (unit / 2.6 + 0.5) * len(self.texture)
-        skin = cv2.remap(self.texture, where, None, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)  # type: ignore[call-overload]
+        bend_here = cv2.resize(bend, (width, height), interpolation=cv2.INTER_CUBIC)
+        unit = cv2.add(cv2.transform(pixels, np.column_stack([to_unit, offset])), bend_here)
+        where = np.asarray((unit / 2.6 + 0.5) * len(self.texture), np.float32)
+        skin = cv2.remap(self.texture, where, None, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
         skin = cv2.convertScaleAbs(skin, alpha=np.exp(log_brightness))
         area[:] = cv2.blendLinear(skin, area, opacity, 1 - opacity)
 

@@ -28,8 +28,8 @@ def random_texture(rng: np.random.Generator, side: int, smallest_share: float) -
     square = photo[top : top + cut, left : left + cut]
     while len(square) > 2 * side:
         square = cv2.pyrDown(square)  # type: ignore[assignment]
-    turned = np.rot90(cv2.resize(square, (side, side)), rng.integers(4))
-    return recoloured(rng, turned[:: rng.choice([-1, 1])], strength=1)
+    turned = np.rot90(cv2.resize(square, (side, side)), int(rng.integers(4)))
+    return recoloured(rng, np.asarray(turned[:: rng.choice([-1, 1])], np.uint8), strength=1)
 
 
 def recoloured(rng: np.random.Generator, image: Frame, strength: float) -> Frame:

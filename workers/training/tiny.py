@@ -94,7 +94,7 @@ def load_timm_weights(backbone: nn.Module, path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--steps", type=int, default=10_000)
+    parser.add_argument("--steps", type=int, default=2500)
     arguments = parser.parse_args()
     tune_process(1)
     torch.manual_seed(0)

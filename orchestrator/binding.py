@@ -1,0 +1,59 @@
+"""Giving a unit what it needs from earlier work, just before it is sent to an actor."""
+
+import copy
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+
+from orchestrator.planning.trainings import PlannedTraining
+from orchestrator.planning.units import Snapshot, Unit
+from orchestrator.store.folder import UNITS, Store
+from orchestrator.store.trainings import TrainingFiles
+from workers.attacks.noise import MatchedNoise
+from workers.attacks.universal import UniversalAttack
+from workers.clip import Clip
+from workers.errors import InputError
+from workers.runner import Task
+from workers.track import Event
+from workers.training.pairs import Source
+from workers.universal.pattern import Pattern, read_pattern
+
+
+class Binder:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._trained = lru_cache(maxsize=16)(self._read_snapshot)
+
+    def task(self, unit: Unit) -> Task:
+        planned, attack = unit.attack, copy.copy(unit.attack.attack)
+        if isinstance(attack, MatchedNoise) and unit.needs:
+            matched = self._store.read(UNITS, unit.needs, ["event", "rms"])
+            was_attacked = matched["event"].to_numpy() != Event.START
+            attack.match(np.where(was_attacked, matched["rms"].to_numpy(), np.nan).tolist())
+        elif isinstance(attack, UniversalAttack) and (source := planned.pattern):
+            pattern = source if isinstance(source, Pattern) else self._trained(source)
+            attack.bind(pattern, planned.paths_by_sequence.get(unit.clip.name))
+        return Task(unit.key, unit.clip, attack, unit.seed)
+
+    def sources(self, training: PlannedTraining) -> list[Source]:
+        if not training.labelling:
+            return training.sources
+        return [
+            source._replace(clips=[self._as_tracked(unit) for unit in units])
+            for source, units in zip(training.sources, training.labelling, strict=True)
+        ]
+
+    def _as_tracked(self, unit: Unit) -> Clip:
+        if not self._store.has(UNITS, unit.key):
+            raise InputError(
+                f"the tracker's own boxes are missing: {self._store.failure(unit.key)}"
+            )
+        columns = self._store.read(UNITS, unit.key, list("xywh")).columns
+        return replace(unit.clip, truth_xywh=np.column_stack([c.to_numpy() for c in columns]))
+
+    def _read_snapshot(self, snapshot: Snapshot) -> Pattern:
+        path = TrainingFiles(self._store, snapshot.key).path(snapshot.iteration)
+        if not path.exists():
+            raise InputError(f"it needs the training {snapshot.label!r}, which failed")
+        return read_pattern(path)[0]

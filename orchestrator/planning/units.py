@@ -1,0 +1,99 @@
+"""The planned parts of a job, and the units that combine them."""
+
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from orchestrator.datasets.base import Dataset
+from orchestrator.document import Document
+from orchestrator.job import Entry
+from orchestrator.planning.identity import resolved_settings
+from workers import IMPLEMENTATION
+from workers.attacks.base import Attack
+from workers.boxes import Floats
+from workers.clip import Clip
+from workers.hashing import digest
+from workers.trackers.base import TrackerModel, Weights
+from workers.universal.pattern import Pattern
+
+NO_DEFENCE = "none"
+PRECISION = "float32"
+
+
+@dataclass(frozen=True, eq=False)
+class PlannedTracker:
+    label: str
+    id: str
+    settings: dict[str, Any]
+    model: TrackerModel
+    weights: Weights = field(repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class PlannedDataset:
+    label: str
+    id: str
+    benchmark: str
+    is_whole: bool
+    clips_by_digest: dict[str, Clip] = field(repr=False)
+
+
+class Snapshot(NamedTuple):
+    """A perturbation that the job itself trains."""
+
+    label: str
+    key: str
+    iteration: int
+
+
+@dataclass(frozen=True, eq=False)
+class PlannedAttack:
+    label: str
+    settings: dict[str, Any]
+    attack: Attack
+    matches: "PlannedAttack | None" = None
+    pattern: Pattern | Snapshot | None = None
+    paths_by_sequence: dict[str, Floats] = field(default_factory=dict)
+    id: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "id", digest(self.settings))
+
+
+class Unit(NamedTuple):
+    key: str
+    tracker: PlannedTracker
+    dataset: PlannedDataset
+    attack: PlannedAttack
+    clip: Clip
+    seed: int
+    needs: str | None  # the key of a unit that must be done first
+
+
+def units_of(
+    tracker: PlannedTracker, dataset: PlannedDataset, attack: PlannedAttack, seed: int
+) -> Iterator[Unit]:
+    for clip_id, clip in dataset.clips_by_digest.items():
+        shared = IMPLEMENTATION, PRECISION, tracker.id, NO_DEFENCE, clip_id, seed
+        needs = digest(shared, attack.matches.id) if attack.matches else None
+        yield Unit(digest(shared, attack.id), tracker, dataset, attack, clip, seed, needs)
+
+
+def plan_tracker(document: Document, entry: Entry[TrackerModel]) -> PlannedTracker:
+    with document.blame((*entry.place, "weights")):
+        path = entry.component.locate_weights()
+        weights = entry.component.read_weights(path) if path else {}
+    model = replace(entry.component, weights=path)
+    settings = resolved_settings(entry.name, model)
+    return PlannedTracker(entry.label, digest(settings), settings, model, weights)
+
+
+def plan_dataset(entry: Entry[Dataset], clips: Iterable[Clip]) -> PlannedDataset:
+    dataset, clips = entry.component, list(clips)
+    with ThreadPoolExecutor() as readers:
+        by_digest = dict(zip(readers.map(Clip.digest, clips), clips, strict=True))
+    identity = digest(dataset.benchmark, sorted(by_digest))
+    return PlannedDataset(
+        entry.label, identity, dataset.benchmark, dataset.is_whole(clips), by_digest
+    )

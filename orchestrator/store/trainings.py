@@ -1,0 +1,49 @@
+"""One training's files: its kept perturbations, its checkpoint and its losses."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+
+from orchestrator.store.folder import LOSSES, PERTURBATIONS, Store
+from orchestrator.store.schema import LOSS
+from workers.universal.pattern import Parts, Pattern, read_pattern
+
+CHECKPOINT = "checkpoint"
+
+
+@dataclass(frozen=True)
+class TrainingFiles:
+    store: Store
+    key: str
+
+    def path(self, iteration: int | str) -> Path:
+        return self.store.root / PERTURBATIONS / self.key / f"{iteration}.safetensors"
+
+    def missing(self, iterations: Iterable[int]) -> list[int]:
+        return sorted(each for each in iterations if not self.path(each).exists())
+
+    def latest(self, before: int) -> tuple[Pattern, Parts, int] | None:
+        """The most advanced saved state that has not reached iteration `before`."""
+        saved = map(read_pattern, self.path(CHECKPOINT).parent.glob("[!.]*.safetensors"))
+        states = [(pattern, momentum, pattern.origin["iteration"]) for pattern, momentum in saved]
+        return max((s for s in states if s[2] < before), key=lambda state: state[2], default=None)
+
+    def losses(self) -> dict[int, dict[str, float]]:
+        if not self.store.has(LOSSES, self.key):
+            return {}
+        return {row["step"]: row for row in self.store.read(LOSSES, self.key).to_pylist()}
+
+    def save(
+        self,
+        pattern: Pattern,
+        momentum: Parts,
+        losses: Mapping[int, Mapping[str, float]],
+        is_kept: bool,
+    ) -> None:
+        # Losses first, so that no saved state is ever ahead of them.
+        rows = [{**losses[step], "key": self.key} for step in sorted(losses)]
+        self.store.write(LOSSES, self.key, pa.Table.from_pylist(rows, LOSS))
+        name = pattern.origin["iteration"] if is_kept else CHECKPOINT
+        self.store.write_bytes(self.path(name), pattern.to_bytes(momentum))

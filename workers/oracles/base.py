@@ -1,0 +1,59 @@
+"""What a protocol may ask of an oracle."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Sequence
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+from workers.boxes import Box, overlap
+from workers.errors import InputError
+from workers.frames import Frame
+from workers.perturbation import Array, Image
+from workers.rendering.base import Distortion, Renderer
+from workers.trackers.base import Query, Step
+
+Result = TypeVar("Result")
+# Yields queries and is sent their answers, so that one batch can serve several sequences.
+Tracking: TypeAlias = Generator[Sequence[Query], list[Step], Result]
+
+
+class Observation(NamedTuple):
+    box: Box
+    confidence: float = math.nan
+    queries: int = 0
+    distortion: Distortion = Distortion(0.0, 0.0)
+    fake_box: Box | None = None
+    ssim_template: float = math.nan
+    ssim_patch: float = math.nan
+
+
+class Oracle(ABC):
+    """Measures what the tracker is really given. An attack reports none of its own figures."""
+
+    def __init__(self, renderer: Renderer, seed: tuple[int | str, ...]) -> None:
+        self._renderer = renderer
+        self._seed = seed
+        self._state: Any = None
+
+    def start(self, frame: Frame, index: int, box: Box) -> Observation:
+        height, width, _ = frame.shape
+        if not overlap(box, Box(0, 0, width, height)) or max(box.w, box.h) > 2 * max(frame.shape):
+            raise InputError(f"the starting {box} does not fit a frame of {width}x{height}")
+        return self._start(self._renderer.upload(frame), index, box)
+
+    def track(self, frame: Frame, index: int) -> Tracking[Observation]:
+        observation = yield from self._track(self._renderer.upload(frame), index)
+        if not all(map(math.isfinite, observation.box)):
+            raise RuntimeError(f"the tracker returned {observation.box} on frame {index}")
+        return observation
+
+    @abstractmethod
+    def _start(self, pixels: Array, index: int, box: Box) -> Observation: ...
+
+    @abstractmethod
+    def _track(self, pixels: Array, index: int) -> Tracking[Observation]: ...
+
+    def _advance(self, pixels: Array, crop: Array | None = None) -> Tracking[tuple[Box, float]]:
+        """The one step of each frame whose state is kept."""
+        ((box, confidence, self._state),) = yield [Query(self._state, Image(pixels), crop)]
+        return box, confidence

@@ -1,0 +1,42 @@
+"""Putting a pattern on crops (Eq. 6 and 7), in training and in tracking alike."""
+
+from workers.boxes import Box
+from workers.perturbation import Array, Image, Layer, Perturbation
+from workers.rendering.base import Renderer
+from workers.universal.pattern import Pattern
+
+
+def patch_near(x: float, y: float, patch_side: int, crop_side: int) -> Box:
+    """The patch's box: on whole pixels, inside the crop, and centred as near (x, y) as can be."""
+    left, top = (min(max(round(c - patch_side / 2), 0), crop_side - patch_side) for c in (x, y))
+    return Box(left, top, patch_side, patch_side)
+
+
+def region_of(box: Box) -> tuple[slice, slice]:
+    return slice(int(box.y), int(box.y + box.h)), slice(int(box.x), int(box.x + box.w))
+
+
+class Overlay:
+    """Results are rounded and clipped, unlike the authors', so the tracker gets real images."""
+
+    def __init__(self, pattern: Pattern, renderer: Renderer) -> None:
+        self._renderer = renderer
+        self._is_pasted = pattern.method == "paste"
+        self._parts = {name: renderer.upload(pattern.in_bgr(name).copy()) for name in pattern.parts}
+
+    def on_template(self, crop: Array) -> Array:
+        return self._sum(crop, self._parts.get("template"))
+
+    def on_search(self, crop: Array, patch: Box | None) -> Array:
+        everywhere = self._parts.get("search")
+        result = self._sum(crop, everywhere)
+        if patch and "patch" in self._parts:
+            result, region = self._renderer.stack([result])[0], region_of(patch)  # a copy
+            below = 0 * crop[region] if self._is_pasted else crop[region]
+            also = None if everywhere is None else everywhere[region]
+            result[region] = self._sum(below, self._parts["patch"], also)
+        return result
+
+    def _sum(self, pixels: Array, *parts: Array | None) -> Array:
+        layers = {Layer(values): 1.0 for values in parts if values is not None}
+        return self._renderer.whole(Image(pixels, Perturbation(layers)))
