@@ -3,9 +3,14 @@
 import hashlib
 from dataclasses import dataclass, replace
 
-from workers.boxes import Box, Floats
+import numpy as np
+from numpy.typing import NDArray
+
+from workers.boxes import Box, Floats, is_valid
 from workers.frames import Frames
 from workers.hashing import digest
+
+PER_FRAME = ("truth_xywh", "polygons", "absent", "cover")
 
 
 @dataclass(frozen=True, eq=False)
@@ -13,6 +18,11 @@ class Clip:
     name: str
     frames: Frames
     truth_xywh: Floats  # a row per frame; NaN or an empty box where there is no annotation
+    polygons: Floats | None = None  # VOT's own regions, of which `truth_xywh` is the upright form
+    absent: NDArray[np.bool_] | None = None  # where flags say so; such a frame may still have a box
+    cover: NDArray[np.int8] | None = None  # GOT-10k's visibility, from 0 (hidden) to 8
+    size_wh: tuple[int, int] | None = None  # where the annotation states it
+    has_truth: bool = True  # if not, only the first box is known, and the clean track stands in
 
     def __len__(self) -> int:
         return len(self.frames)
@@ -20,9 +30,22 @@ class Clip:
     def box(self, frame: int) -> Box:
         return Box(*self.truth_xywh[frame].tolist())
 
+    @property
+    def is_visible(self) -> NDArray[np.bool_]:
+        """Frames with a usable box on a target that can be seen."""
+        visible = is_valid(self.truth_xywh)
+        if self.absent is not None:
+            visible &= ~self.absent
+        return visible if self.cover is None else visible & (self.cover > 0)
+
     def head(self, count: int | None) -> "Clip":
-        return replace(self, frames=self.frames.head(count), truth_xywh=self.truth_xywh[:count])
+        cut = {n: rows[:count] for n in PER_FRAME if (rows := getattr(self, n)) is not None}
+        return replace(self, frames=self.frames.head(count), **cut)
 
     def digest(self) -> str:
-        truth = hashlib.sha256(self.truth_xywh.tobytes()).hexdigest()
-        return digest(self.name, truth, self.frames.digest())
+        annotations = {
+            name: hashlib.sha256(rows.tobytes()).hexdigest()
+            for name in PER_FRAME
+            if (rows := getattr(self, name)) is not None
+        }
+        return digest(self.name, annotations, self.has_truth, self.frames.digest())

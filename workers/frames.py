@@ -1,5 +1,6 @@
 """Where a clip's frames come from. They are streamed; no whole video is ever held."""
 
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from concurrent.futures import Executor
@@ -8,12 +9,15 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import PIL.Image
 from numpy.typing import NDArray
 
 from workers.errors import InputError
 from workers.hashing import files_digest
 
 Frame = NDArray[np.uint8]  # height x width x BGR
+MAX_MEGAPIXELS = 40  # 8K video has 33
+TOO_LARGE = f"a frame may have at most {MAX_MEGAPIXELS} megapixels"
 
 
 class Frames(ABC):
@@ -35,6 +39,10 @@ class Frames(ABC):
     @abstractmethod
     def source(self, index: int) -> str:
         """Where a frame is kept."""
+
+    @abstractmethod
+    def size_wh(self) -> tuple[int, int] | None:
+        """Of the first frame, without decoding it; None if it cannot be read."""
 
     def stream(self) -> Iterator[Frame]:
         return map(self.read, range(len(self)))
@@ -58,6 +66,15 @@ class ImageFiles(Frames):
 
     def source(self, index: int) -> str:
         return self.paths[index]
+
+    def size_wh(self) -> tuple[int, int] | None:
+        try:
+            with warnings.catch_warnings(action="ignore"), PIL.Image.open(self.paths[0]) as image:
+                return image.size
+        except PIL.Image.DecompressionBombError:
+            raise InputError(f"{self.paths[0]}: {TOO_LARGE}") from None
+        except (OSError, ValueError):
+            return None
 
 
 def decode(path: str) -> Frame:

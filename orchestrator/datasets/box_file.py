@@ -1,6 +1,7 @@
-"""Text files with a box on each line."""
+"""Text files with a box, a polygon or a marker on each line."""
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +11,16 @@ from workers.boxes import Floats
 from workers.errors import InputError
 
 # Any other header may mean other columns, such as two corners, so it is refused.
-HEADER = re.compile(r"(x|x1|xmin|left)(y|y1|ymin|top)(w|width)(h|height)")
+HEADER = re.compile(r"(x|x1|xmin|left)(y|y1|ymin|top)(w|width)(h|height)|x1y1x2y2x3y3x4y4")
+MEANINGS = {1: "1 number", 4: "the 4 numbers x,y,w,h", 8: "the 8 numbers of four corners"}
 
 
 def read_boxes(path: Path) -> Floats:
     """Rows of x, y, w, h; NaN where the file says so."""
+    return np.array(read_rows(path, [4]), np.float64).reshape(-1, 4)
+
+
+def read_rows(path: Path, widths: Collection[int]) -> list[list[float]]:
     rows: list[list[float]] = []
     for number, line in enumerate(read_text(path).splitlines(), start=1):
         is_header = not rows and HEADER.fullmatch(re.sub(r"[\W_]", "", line.lower()))
@@ -22,14 +28,16 @@ def read_boxes(path: Path) -> Floats:
         if is_header or line.startswith("# ") or not (cells := _cells(line)):
             continue
         try:
-            row = [float(cell) for cell in cells]
+            row = list(map(float, cells))
         except ValueError:
             row = []
-        if len(row) != 4:
-            found = line.strip()[:60]
-            raise InputError(f"{path}:{number}: expected the 4 numbers x,y,w,h but found {found!r}")
+        if len(row) not in widths:
+            expected = " or ".join(MEANINGS[width] for width in widths)
+            raise InputError(
+                f"{path}:{number}: expected {expected} but found {line.strip()[:60]!r}"
+            )
         rows.append(row)
-    return np.array(rows, np.float64).reshape(-1, 4)
+    return rows
 
 
 def _cells(line: str) -> list[str]:

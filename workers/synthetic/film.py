@@ -100,6 +100,9 @@ class SyntheticFrames(Frames):
     def digest(self) -> str:
         return digest(VERSION, self.seed, self.number, self.length)
 
+    def size_wh(self) -> tuple[int, int]:
+        return int(SIZE_WH[0]), int(SIZE_WH[1])
+
     def source(self, index: int) -> str:
         return f"frame {index} of synthetic clip {self.number}, seed {self.seed}"
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workers.boxes import Box, is_valid
+from workers.boxes import Box
 from workers.clip import Clip
 from workers.frames import Frame
 from workers.perturbation import Image
@@ -40,7 +40,7 @@ class PairSampler:
     def draw(self, rng: np.random.Generator) -> Pair:
         clips = self._sources[rng.choice(len(self._sources), p=self._chances)].clips
         clip = clips[int(rng.integers(len(clips)))]
-        annotated = np.flatnonzero(is_valid(clip.truth_xywh))
+        annotated = np.flatnonzero(clip.is_visible)
         first = int(rng.choice(annotated))
         second = int(rng.choice(annotated[abs(annotated - first) <= MAX_GAP_FRAMES]))
         framing, renderer = self._framing, self._renderer
