@@ -60,6 +60,10 @@ class Dataset(ABC):
             raise InputError("\n  ".join(heading + faults))
         return list(clips.values())
 
+    def annotations(self) -> list[Clip]:
+        """The same clips for scoring, where their images need not be at hand."""
+        return self.clips()
+
     def training_clips(self) -> tuple[Sequence[Clip], str]:
         """The clips, which may be made on demand, and a hash of them all."""
         clips = self.clips()
