@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import iou_attack, memory, universal
+from benchmarks import iou_attack, memory, scoring, universal
 from benchmarks.material import Material
 
 SECTIONS = {
@@ -12,6 +12,7 @@ SECTIONS = {
     "universal": universal.strength,
     "training": universal.training_speed,
     "tiny": universal.tiny_tracker,
+    "scoring": scoring.whole_benchmarks,
     "memory": memory.by_sequence_length,
 }
 

@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
     from orchestrator.planning.plan import Plan
     from orchestrator.results import Results
+    from orchestrator.toolkits.reading import Scores
 
+Toolkit: TypeAlias = Literal["pysot", "got10k", "vot"]
 Location: TypeAlias = str | PathLike[str]
 
 
@@ -53,6 +55,22 @@ def query(store: Location, sql: str) -> pa.Table:
     from orchestrator.store.sql import Views
 
     return Views(Store.existing(store)).query(sql)
+
+
+def score(results: Location, dataset: str, root: Location) -> Scores:
+    """Score another tool's result files against a dataset folder or a pysot JSON index."""
+    from orchestrator.toolkits.reading import score_results
+
+    return score_results(Path(results).expanduser(), dataset, Path(root).expanduser())
+
+
+def export(store: Location, out: Location, *, toolkit: Toolkit = "pysot") -> list[Path]:
+    """Write the toolkits' text files. Returns a folder for each tracker, dataset and attack."""
+    from orchestrator.store.folder import Store
+    from orchestrator.store.sql import Views
+    from orchestrator.toolkits.writing import export_store
+
+    return export_store(Views(Store.existing(store)), Path(out).expanduser(), toolkit)
 
 
 def available() -> pa.Table:

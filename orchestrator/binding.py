@@ -14,8 +14,8 @@ from workers.attacks.noise import MatchedNoise
 from workers.attacks.universal import UniversalAttack
 from workers.clip import Clip
 from workers.errors import InputError
+from workers.events import Event
 from workers.runner import Task
-from workers.track import Event
 from workers.training.pairs import Source
 from workers.universal.pattern import Pattern, read_pattern
 
@@ -27,14 +27,15 @@ class Binder:
 
     def task(self, unit: Unit) -> Task:
         planned, attack = unit.attack, copy.copy(unit.attack.attack)
-        if isinstance(attack, MatchedNoise) and unit.needs:
-            matched = self._store.read(UNITS, unit.needs, ["event", "rms"])
+        if isinstance(attack, MatchedNoise) and unit.matches:
+            matched = self._store.read(UNITS, unit.matches, ["event", "rms"])
             was_attacked = matched["event"].to_numpy() != Event.START
             attack.match(np.where(was_attacked, matched["rms"].to_numpy(), np.nan).tolist())
         elif isinstance(attack, UniversalAttack) and (source := planned.pattern):
             pattern = source if isinstance(source, Pattern) else self._trained(source)
             attack.bind(pattern, planned.paths_by_sequence.get(unit.clip.name))
-        return Task(unit.key, unit.clip, attack, unit.seed)
+        clip = self._as_tracked(unit.reference) if unit.reference else unit.clip
+        return Task(unit.key, clip, attack, unit.seed, unit.dataset.protocol)
 
     def sources(self, training: PlannedTraining) -> list[Source]:
         if not training.labelling:

@@ -1,9 +1,9 @@
 """The command line: arguments in, text and an exit status out."""
 
+import json
 import sys
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -24,21 +24,40 @@ StoreOption = Annotated[str | None, typer.Option(help="Use this store instead of
 WorkersOption = Annotated[int | None, typer.Option(help="Default: every GPU, else every core.")]
 
 
-class Format(StrEnum):
-    TABLE = "table"
-    CSV = "csv"
-    JSON = "json"
-
-
 @app.command()
 def run(
-    job: JobFile,
+    job: Annotated[Path | None, typer.Argument(metavar="[JOB]", help="A YAML job file.")] = None,
     store: StoreOption = None,
     workers: WorkersOption = None,
     address: Annotated[str | None, typer.Option(help="Join this Ray cluster.")] = None,
+    video: Annotated[Path | None, typer.Option(help="Instead of a job: a video or folder.")] = None,
+    box: Annotated[str | None, typer.Option(help="The target in its first frame: x,y,w,h.")] = None,
+    groundtruth: Annotated[Path | None, typer.Option(help="Or a file with every box.")] = None,
+    tracker: Annotated[str | None, typer.Option(help="Default: siamfcpp-tiny.")] = None,
+    weights: Annotated[Path | None, typer.Option(help="The tracker's checkpoint.")] = None,
+    attack: Annotated[list[str] | None, typer.Option(help="May be repeated. Default: iou.")] = None,
+    max_frames: Annotated[int | None, typer.Option(help="Use only the first frames.")] = None,
 ) -> None:
     """Run a job, or resume it, and print its scores."""
-    _run_and_print(job, store, workers, address)
+    if job and not any((video, box, groundtruth, tracker, weights, attack, max_frames)):
+        _run_and_print(job, store, workers, address)
+    elif video and not job:
+        first_box = box.replace(",", " ").split() if box else None
+        clip = {
+            "root": video,
+            "box": first_box,
+            "groundtruth": groundtruth,
+            "max_frames": max_frames,
+        }
+        one_clip = {
+            "name": video.stem,
+            "trackers": [{"name": tracker or "siamfcpp-tiny", "weights": weights}],
+            "datasets": [{"name": "video", "label": video.stem, **clip}],
+            "attacks": list(dict.fromkeys(["clean", *(attack or ["iou"])])),
+        }
+        _run_and_print(one_clip, store, workers, address)
+    else:
+        raise InputError("give either a job file, or --video with the options that describe it")
 
 
 @app.command()
@@ -60,11 +79,38 @@ def check(job: JobFile, store: StoreOption = None) -> None:
 def query(
     store: Annotated[str, typer.Argument(metavar="STORE")],
     sql: Annotated[str, typer.Argument(metavar="SQL")],
-    output_format: Annotated[Format, typer.Option("--format")] = Format.TABLE,
+    output_format: Annotated[Literal["table", "csv", "json"], typer.Option("--format")] = "table",
 ) -> None:
     """Answer SQL over the views frames, runs, scores and training."""
     writers = {"table": formats.write_table, "csv": formats.write_csv, "json": formats.write_json}
     writers[output_format](api.query(store, sql), sys.stdout)
+
+
+@app.command()
+def score(
+    results: Annotated[Path, typer.Argument(metavar="RESULTS", help="One tracker's folder.")],
+    dataset: Annotated[str, typer.Option(help="Its name, as in a job.")],
+    root: Annotated[Path, typer.Option(help="The dataset's folder, or a pysot JSON index.")],
+    output_format: Annotated[Literal["table", "json"], typer.Option("--format")] = "table",
+) -> None:
+    """Score another tool's text results."""
+    scores = api.score(results, dataset, root)
+    for note in scores.notes:
+        print(note, file=sys.stderr)
+    if output_format == "json":
+        print(json.dumps(scores | ({"partial": True} if scores.partial else {})))
+    else:
+        print(formats.aligned(["metric", "value"], scores.items(), digits=4))
+
+
+@app.command()
+def export(
+    store: Annotated[str, typer.Argument(metavar="STORE")],
+    out: Annotated[Path, typer.Option(help="The folder to write.")] = Path("export"),
+    toolkit: Annotated[api.Toolkit, typer.Option(help="Matters only for OTB's Tiger1.")] = "pysot",
+) -> None:
+    """Write the text files that pysot, got10k and the VOT toolkit read."""
+    print(*api.export(store, out, toolkit=toolkit), sep="\n")
 
 
 @app.command("list")
@@ -73,7 +119,9 @@ def list_available() -> None:
     print(terminal.describe_catalogue(api.available()))
 
 
-def _run_and_print(job: Path, store: str | None, workers: int | None, address: str | None) -> None:
+def _run_and_print(
+    job: Path | dict[str, Any], store: str | None, workers: int | None, address: str | None
+) -> None:
     try:
         results = api.run(job, store=store, workers=workers, address=address)
     except KeyboardInterrupt:

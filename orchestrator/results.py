@@ -29,7 +29,7 @@ def collect_results(plan: Plan, manifest: str, training_errors: dict[str, str]) 
     costs = views.query(
         """
         SELECT tracker, dataset, attack, defence, avg(queries) AS queries, avg(rms) AS rms
-        FROM frames WHERE event <> 'start' GROUP BY ALL
+        FROM frames WHERE event IN ('track', 'fail') GROUP BY ALL
         """
     )
     job_order = dict.fromkeys(

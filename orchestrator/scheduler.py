@@ -75,8 +75,8 @@ class Scheduler:
         if not (unit := self._backlog.take(tracker) if tracker else None):
             return False
         try:
-            hand.append(self._binder.task(unit))
-            seat.units[unit.key] = unit
+            hand.append(task := self._binder.task(unit))
+            seat.units[unit.key] = unit._replace(clip=task.clip)
         except InputError as error:
             self._record(unit, Outcome(unit.key, 0, error=str(error)))
         return True

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from workers.boxes import Floats
 
@@ -84,7 +85,7 @@ def _count_pixels(corners: Floats, last_xy: Floats) -> Floats:
     return np.array(overlaps)
 
 
-def _spans(polygons: Floats, y: Floats, heights: Floats) -> tuple[Floats, Floats]:
+def _spans(polygons: Floats, y: Floats, heights: NDArray[np.int64]) -> tuple[Floats, Floats]:
     """The first and last filled column of each scanline. A lone point fills none."""
     left, right = np.full(len(y), np.inf), np.full(len(y), -np.inf)
     edges = np.concatenate([polygons, np.roll(polygons, 1, axis=1) - polygons], axis=2)

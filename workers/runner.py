@@ -17,7 +17,7 @@ from workers.frames import read_frames
 from workers.oracles.base import Oracle, Tracking
 from workers.oracles.crop import CropOracle
 from workers.oracles.frame import FrameOracle
-from workers.protocols import one_pass
+from workers.protocols import PROTOCOLS
 from workers.randomness import NoiseBanks
 from workers.track import Track
 from workers.trackers.base import Query, Step, Tracker
@@ -34,6 +34,7 @@ class Task:
     clip: Clip
     attack: Attack
     seed: int
+    protocol: str = "one-pass"
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ class Runner:
 
     def add(self, task: Task) -> None:
         clip, track = task.clip, Track(len(task.clip))
-        tracking = one_pass(
+        tracking = PROTOCOLS[task.protocol](
             self._oracle(task), clip, read_frames(clip.frames, self._decoders), track
         )
         self._flights.add(flight := Flight(task.key, track, tracking))

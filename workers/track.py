@@ -1,16 +1,10 @@
 """What happened on each frame of a unit."""
 
-from enum import StrEnum
-
 import numpy as np
 
+from workers.events import Event
 from workers.frames import Frame
 from workers.oracles.base import Observation
-
-
-class Event(StrEnum):
-    START = "start"
-    TRACK = "track"
 
 
 class Track:
@@ -31,9 +25,12 @@ class Track:
     def __len__(self) -> int:
         return len(self.events)
 
-    def add(self, event: Event, frame: Frame, observation: Observation) -> None:
+    def add(self, event: Event, frame: Frame, observation: Observation | None = None) -> None:
         row = len(self)
         self.events.append(event.value)
+        self.frame_height, self.frame_width, _ = frame.shape
+        if observation is None:
+            return
         self.boxes_xywh[row] = observation.box
         self.confidence[row] = observation.confidence
         self.queries[row] = observation.queries
@@ -41,4 +38,3 @@ class Track:
         self.fake_xywh[row] = observation.fake_box or np.nan
         self.ssim_template[row] = observation.ssim_template
         self.ssim_patch[row] = observation.ssim_patch
-        self.frame_height, self.frame_width, _ = frame.shape

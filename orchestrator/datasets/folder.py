@@ -4,36 +4,64 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from orchestrator.datasets.base import DatasetOnDisk, Readers, checked_clip
+import numpy as np
+
+from orchestrator.datasets.base import DatasetOnDisk, Readers
 from orchestrator.datasets.box_file import read_boxes
 from orchestrator.datasets.listing import files_by_name, images_in, subfolders
+from workers.boxes import is_valid
 from workers.clip import Clip
 from workers.errors import InputError
+from workers.frames import Frames, ImageFiles
 
 TRUTH_NAMES = ("groundtruth.txt", "groundtruth_rect.txt")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Folder(DatasetOnDisk):
-    """A folder of images with a ground-truth file, or a folder of such folders."""
+    """A folder of images with a first box or a ground-truth file, or a folder of such folders."""
 
-    groundtruth: Path | None = None  # for one sequence whose file has another name or place
+    # Either makes `root` a single sequence.
+    groundtruth: Path | None = None
+    box: tuple[float, float, float, float] | None = None
+
+    def __post_init__(self) -> None:
+        if self.groundtruth and self.box:
+            raise ValueError("give either `box` or `groundtruth`, not both")
 
     def find(self) -> Readers:
-        is_one_sequence = self.groundtruth or _truth_in(self.root)
-        below = [] if is_one_sequence else [path for path in subfolders(self.root) if _frames(path)]
-        if not (below or _frames(self.root)):
+        is_one_sequence = self.groundtruth or self.box or _truth_in(self.root)
+        below = [] if is_one_sequence else [path for path in subfolders(self.root) if _images(path)]
+        if not (below or _images(self.root)):
             raise InputError(f"{self.root}: no images here, in img/, or in the folders inside")
         folders = {path.name: path for path in below} or {self.root.resolve().name: self.root}
         return {name: partial(self._read, name, folder) for name, folder in folders.items()}
 
+    def annotated(self, name: str, frames: Frames, truth_file: Path | None) -> Clip:
+        """With only a first box, the clean track will stand in for the rest."""
+        if truth_file:
+            source, boxes = truth_file, read_boxes(truth_file)
+        elif self.box:
+            source, boxes = self.root, np.array([self.box], np.float64)
+        else:
+            raise InputError(f"{frames.source(0)}: needs a first `box`, or a `groundtruth` file")
+        if len(frames) < 2:
+            raise InputError(f"{source}: a sequence needs at least 2 frames, not {len(frames)}")
+        if len(boxes) not in (1, len(frames)):
+            raise InputError(f"{source}: has {len(boxes)} boxes for {len(frames)} frames")
+        if not is_valid(boxes)[0]:
+            first = ",".join(f"{value:g}" for value in boxes[0])
+            raise InputError(f"{source}: the first box ({first}) is empty, so no tracker can start")
+        truth = np.full((len(frames), 4), np.nan)
+        truth[: len(boxes)] = boxes
+        return Clip(name, frames, truth, has_truth=bool(is_valid(truth[1:]).any()))
+
     def _read(self, name: str, folder: Path) -> Clip:
-        if not (truth := self.groundtruth or _truth_in(folder)):
-            raise InputError(f"{folder}: has no {TRUTH_NAMES[0]}; name the file in `groundtruth:`")
-        return checked_clip(name, _frames(folder), read_boxes(truth), truth)
+        truth_file = None if self.box else self.groundtruth or _truth_in(folder)
+        return self.annotated(name, ImageFiles(tuple(_images(folder))), truth_file)
 
 
-def _frames(folder: Path) -> list[str]:
+def _images(folder: Path) -> list[str]:
     return images_in(folder / "img") or images_in(folder)
 
 

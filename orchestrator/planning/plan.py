@@ -25,14 +25,16 @@ class Plan:
     @property
     def pending(self) -> dict[str, Unit]:
         """By key: labels with equal settings share their units."""
-        return {unit.key: unit for unit in self.units if unit.key not in self.done}
+        own = [unit for unit in self.units if unit.key not in self.done]
+        references = [unit.reference for unit in own if unit.reference]
+        return {unit.key: unit for unit in references + own if unit.key not in self.done}
 
     @property
     def pending_trainings(self) -> list[PlannedTraining]:
         return [training for training in self.trainings if training.key not in self.done]
 
     def manifest_rows(self) -> Iterator[dict[str, Any]]:
-        for key, tracker, dataset, attack, clip, seed, _ in self.units:
+        for key, tracker, dataset, attack, clip, seed, *_ in self.units:
             yield {
                 "job": self.job.name,
                 "tracker": tracker.label,
@@ -45,6 +47,7 @@ class Plan:
                 "defence_id": NO_DEFENCE,
                 "benchmark": dataset.benchmark,
                 "is_whole": dataset.is_whole,
+                "against": "ground truth" if clip.has_truth else "clean track",
                 "sequence": clip.name,
                 "seed": seed,
                 "key": key,

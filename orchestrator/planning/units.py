@@ -9,8 +9,10 @@ from orchestrator.datasets.base import Dataset
 from orchestrator.document import Document
 from orchestrator.job import Entry
 from orchestrator.planning.identity import resolved_settings
+from orchestrator.scoring.rules import RULES
 from workers import IMPLEMENTATION
 from workers.attacks.base import Attack
+from workers.attacks.clean import Clean
 from workers.boxes import Floats
 from workers.clip import Clip
 from workers.hashing import digest
@@ -38,6 +40,10 @@ class PlannedDataset:
     is_whole: bool
     clips_by_digest: dict[str, Clip] = field(repr=False)
 
+    @property
+    def protocol(self) -> str:
+        return RULES[self.benchmark].protocol
+
 
 class Snapshot(NamedTuple):
     """A perturbation that the job itself trains."""
@@ -61,6 +67,9 @@ class PlannedAttack:
         object.__setattr__(self, "id", digest(self.settings))
 
 
+CLEAN = PlannedAttack("clean", {"name": "clean"}, Clean())
+
+
 class Unit(NamedTuple):
     key: str
     tracker: PlannedTracker
@@ -68,16 +77,29 @@ class Unit(NamedTuple):
     attack: PlannedAttack
     clip: Clip
     seed: int
-    needs: str | None  # the key of a unit that must be done first
+    matches: str | None  # the key of the unit whose distortion it copies
+    reference: "Unit | None"  # without ground truth: the clean unit that stands in for it
+
+    @property
+    def needs(self) -> str | None:
+        """The key of a unit that must be done first. A matched unit has the same reference."""
+        return self.matches or (self.reference.key if self.reference else None)
 
 
 def units_of(
     tracker: PlannedTracker, dataset: PlannedDataset, attack: PlannedAttack, seed: int
 ) -> Iterator[Unit]:
     for clip_id, clip in dataset.clips_by_digest.items():
-        shared = IMPLEMENTATION, PRECISION, tracker.id, NO_DEFENCE, clip_id, seed
-        needs = digest(shared, attack.matches.id) if attack.matches else None
-        yield Unit(digest(shared, attack.id), tracker, dataset, attack, clip, seed, needs)
+        shared = IMPLEMENTATION, PRECISION, dataset.protocol, tracker.id, NO_DEFENCE, clip_id, seed
+        reference = None
+        if not clip.has_truth and attack.id != CLEAN.id:
+            reference = Unit(
+                digest(shared, CLEAN.id), tracker, dataset, CLEAN, clip, seed, None, None
+            )
+        matches = digest(shared, attack.matches.id) if attack.matches else None
+        yield Unit(
+            digest(shared, attack.id), tracker, dataset, attack, clip, seed, matches, reference
+        )
 
 
 def plan_tracker(document: Document, entry: Entry[TrackerModel]) -> PlannedTracker:

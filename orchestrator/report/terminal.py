@@ -16,7 +16,10 @@ if TYPE_CHECKING:
     from orchestrator.results import Results
 
 LABELS = ("tracker", "dataset", "attack")
-HEADLINE_METRICS = ("success", "precision", "ao", "fake_ao", "ssim_template", "ssim_patch")
+HEADLINE_METRICS = (
+    *("success", "precision", "ao", "accuracy", "failures", "eao", "f_score"),
+    *("fake_ao", "ssim_template", "ssim_patch"),
+)
 SHOWN_FAILURES = 10
 labels_of = itemgetter(*LABELS)
 
@@ -59,6 +62,8 @@ def describe_scores(results: Results) -> str:
     for cost in results.costs.to_pylist():
         row = by_labels[labels_of(cost)]
         note = f"{row['missing']} units missing" if row["missing"] else "partial" * row["partial"]
+        if row["against"] != "ground truth":
+            note = f"{note}, scored against the {row['against']}".removeprefix(", ")
         figures = [row.get(metric) for metric in metrics]
         rows.append(
             [*labels_of(cost), *figures, cost["queries"], cost["rms"], row["sequences"], note]

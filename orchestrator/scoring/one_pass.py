@@ -1,35 +1,93 @@
-"""Success, precision and average overlap of a track that is never restarted."""
+"""Metrics of a track that is never restarted, under each toolkit's rules."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from orchestrator.scoring.tally import Tally
+from orchestrator.scoring.record import Record
+from orchestrator.scoring.tally import mean_row
 from workers.boxes import Floats, is_valid, overlaps
 
 SUCCESS_THRESHOLDS = np.linspace(0, 1, 21)
 PRECISION_PIXELS = 20
+NORM_PRECISION = 0.2
+NORM_THRESHOLDS = np.linspace(0, 0.5, 51)
+
+Rows = dict[str, tuple[float, float]]
+Mask = NDArray[np.bool_]
 
 
-def one_pass_tallies(boxes_xywh: Floats, truth_xywh: Floats, benchmark: str) -> dict[str, Tally]:
-    annotated = is_valid(truth_xywh)
-    iou = overlaps(boxes_xywh, truth_xywh)
-    thresholds_passed = np.searchsorted(SUCCESS_THRESHOLDS, iou, side="left")
-    true_centres = _centres(truth_xywh)
-    is_near = np.hypot(*(_centres(boxes_xywh) - true_centres).T) <= PRECISION_PIXELS
-    counted = annotated
-    if benchmark == "otb":  # as pysot: a frame without annotation fails success, passes precision
-        counted = np.ones_like(annotated)
-        is_near |= ~(true_centres > 0).all(axis=1)
-    return {
-        "success": _mean(thresholds_passed[counted] / len(SUCCESS_THRESHOLDS)),
-        "precision": _mean(is_near[counted]),
-        "ao": _mean(iou[1:][annotated[1:]]),
+def plain_rows(record: Record) -> Rows:
+    """Frames without annotation are left out."""
+    annotated = is_valid(record.truth_xywh)
+    return _rows(record.boxes_xywh, record.truth_xywh, annotated, counted=annotated)
+
+
+def pysot_rows(record: Record) -> Rows:
+    """A frame without annotation fails success, and passes precision."""
+    truth = record.truth_xywh
+    excused = ~(_centres(truth).min(axis=1) > 0)
+    return _rows(record.boxes_xywh, truth, is_valid(truth), excused=excused)
+
+
+def lasot_rows(record: Record) -> Rows:
+    """The LaSOT kit's: absent frames fail everything, and a missing box repeats the last one."""
+    boxes, truth = record.boxes_xywh.copy(), record.truth_xywh
+    boxes[0] = truth[0]
+    boxes = boxes[np.maximum.accumulate(np.arange(len(boxes)) * is_valid(boxes))]
+    present = np.ones(len(truth), bool) if record.absent is None else ~record.absent
+    annotated = (truth > 0).all(axis=1)
+    return _rows(boxes, truth, annotated & present, excused=~annotated & present, missed=~present)
+
+
+def got10k_rows(record: Record) -> Rows:
+    """GOT-10k's: frames are pooled, without the first and the fully covered ones."""
+    counted = is_valid(record.truth_xywh) if record.cover is None else record.cover > 0
+    counted[0] = False
+    boxes, truth = (
+        _bounded(b[counted], record.size_wh) for b in (record.boxes_xywh, record.truth_xywh)
+    )
+    by_frame = _overlap_metrics(overlaps(boxes, truth))
+    return {metric: (float(values.sum()), len(values)) for metric, values in by_frame.items()}
+
+
+def _rows(
+    boxes: Floats,
+    truth: Floats,
+    judged: Mask,
+    *,
+    counted: Mask | slice = slice(None),
+    excused: Mask | None = None,
+    missed: Mask | None = None,
+) -> Rows:
+    """Overlap is 0 outside `judged`. Precision passes where `excused` and fails where `missed`."""
+    iou = overlaps(boxes, truth) * judged
+    offsets = _centres(boxes) - _centres(truth)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        distances = np.stack([np.hypot(*offsets.T), np.hypot(*(offsets / truth[:, 2:]).T)])
+    for mask, distance in (excused, 0), (missed, np.inf):
+        if mask is not None:
+            distances[:, mask] = distance
+    pixels, normalised = distances[:, counted]
+    by_frame = {
+        "success": np.searchsorted(SUCCESS_THRESHOLDS, iou[counted]) / len(SUCCESS_THRESHOLDS),
+        "precision": pixels <= PRECISION_PIXELS,
+        "norm_precision": normalised <= NORM_PRECISION,
+        "norm_precision_auc": 1
+        - np.searchsorted(NORM_THRESHOLDS, normalised) / len(NORM_THRESHOLDS),
+        **_overlap_metrics(iou[1:][judged[1:]]),
     }
+    return {metric: mean_row(values) for metric, values in by_frame.items()}
+
+
+def _overlap_metrics(iou: Floats) -> dict[str, Floats]:
+    return {"ao": iou, "sr50": (iou > 0.5).astype(float), "sr75": (iou > 0.75).astype(float)}
 
 
 def _centres(boxes_xywh: Floats) -> Floats:
     return boxes_xywh[:, :2] + (boxes_xywh[:, 2:] - 1) / 2
 
 
-def _mean(values: Floats) -> Tally:
-    """Every sequence weighs the same, unless it has no frame to judge."""
-    return Tally(float(values.mean())) if len(values) else Tally(0, 0)
+def _bounded(boxes_xywh: Floats, size_wh: tuple[float, float]) -> Floats:
+    """As got10k does it, which moves a box that overhangs the left or top instead of cutting it."""
+    corner = boxes_xywh[:, :2].clip(0, size_wh)
+    return np.hstack([corner, boxes_xywh[:, 2:].clip(0, size_wh - corner)])

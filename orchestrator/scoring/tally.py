@@ -1,18 +1,32 @@
 """How sequences add up to a score, and how sure that score is."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
+
+from workers.boxes import Floats
 
 BOOTSTRAP_SAMPLES = 1000
 
 
-class Tally(NamedTuple):
-    """One run's share of a metric, whose value is the sum of totals over the sum of weights."""
+def ratio(sums: Floats) -> Floats:
+    return sums[..., 0] / sums[..., 1]
 
-    total: float
-    weight: float = 1.0
+
+class Tally(NamedTuple):
+    """A row of additive figures for each sequence, and the metric as a function of their sums.
+
+    By default a row is (total, weight). Any resampling of sequences is then one matrix product.
+    """
+
+    rows: ArrayLike
+    metric_of: Callable[[Floats], Floats] = ratio
+
+
+Tallies: TypeAlias = dict[str, Tally]
 
 
 class Estimate(NamedTuple):
@@ -21,14 +35,34 @@ class Estimate(NamedTuple):
     high: float
 
 
-def estimate(tallies_by_sequence: Sequence[Sequence[Tally]]) -> Estimate:
-    """Seeds are averaged; the interval is a seeded 95% bootstrap over sequences."""
-    totals, weights = np.array([np.mean(seeds, axis=0) for seeds in tallies_by_sequence]).T
-    totals, weights = totals[weights > 0], weights[weights > 0]
-    count = len(totals)
-    value = totals.sum() / weights.sum() if count else np.nan
-    if count < 2:
-        return Estimate(value, np.nan, np.nan)
-    drawn = np.random.default_rng(0).integers(count, size=(BOOTSTRAP_SAMPLES, count))
-    low, high = np.quantile(totals[drawn].sum(axis=1) / weights[drawn].sum(axis=1), [0.025, 0.975])
-    return Estimate(value, low, high)
+def mean_row(values: Floats) -> tuple[float, float]:
+    """Gives every sequence the same weight, unless it has no frame to judge."""
+    return (float(values.mean()), 1) if len(values) else (0, 0)
+
+
+def by_sequence(rows_of_runs: Iterable[Iterable[dict[str, tuple[float, float]]]]) -> Tallies:
+    """Tallies from each run's rows by metric. A sequence's runs are averaged, never picked."""
+    rows: dict[str, list[Floats]] = {}
+    for runs in map(list, rows_of_runs):
+        for metric in runs[0]:
+            rows.setdefault(metric, []).append(np.mean([run[metric] for run in runs], axis=0))
+    return {metric: Tally(each) for metric, each in rows.items()}
+
+
+def estimate(tally: Tally) -> Estimate:
+    """The interval is a seeded 95% bootstrap over sequences."""
+    rows = np.asarray(tally.rows, np.float64)
+    count = len(rows)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        value = float(tally.metric_of(rows.sum(axis=0)))
+        if count < 2 or np.isnan(value):
+            return Estimate(value, np.nan, np.nan)
+        resampled = tally.metric_of(_resamplings(count) @ rows)
+    return Estimate(value, *np.nanquantile(resampled, [0.025, 0.975]).tolist())
+
+
+@lru_cache(maxsize=1)
+def _resamplings(count: int) -> Floats:
+    """How often each sequence is drawn, in each sample."""
+    chances = np.full(count, 1 / count)
+    return np.random.default_rng(0).multinomial(count, chances, BOOTSTRAP_SAMPLES).astype(float)

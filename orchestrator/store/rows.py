@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -37,7 +38,10 @@ def unit_table(
         "finished": datetime.now(UTC),
     }
     rows = len(track) if track else 1
-    values = _frame_columns(track, unit.clip) if track else {}
+    clip = unit.clip
+    if track and not (clip.has_truth or unit.reference):  # the clean track is its own reference
+        clip = replace(clip, truth_xywh=track.boxes_xywh)
+    values = _frame_columns(track, clip) if track else {}
     # `from_pandas` stores NaN as null, which SQL's aggregates skip.
     columns = {n: pa.array(v, UNIT.field(n).type, from_pandas=True) for n, v in values.items()}
     columns["key"] = pa.repeat(unit.key, rows)
@@ -61,14 +65,17 @@ def _frame_columns(track: Track, clip: Clip) -> dict[str, Any]:
         "rms": track.rms,
         "linf": track.linf,
         **_box_columns("true_", clip.truth_xywh),
-        "absent": ~is_valid(clip.truth_xywh),
+        "true_polygon": [None] * rows if clip.polygons is None else clip.polygons.tolist(),
+        "absent": ~is_valid(clip.truth_xywh) if clip.absent is None else clip.absent,
+        "cover": [None] * rows if clip.cover is None else clip.cover,
         "frame_width": np.full(rows, track.frame_width),
         "frame_height": np.full(rows, track.frame_height),
     }
 
 
 def _overlaps_where_given(boxes_xywh: Floats, reference_xywh: Floats) -> Floats:
-    return np.where(is_valid(reference_xywh), overlaps(boxes_xywh, reference_xywh), np.nan)
+    are_given = is_valid(reference_xywh) & ~np.isnan(boxes_xywh[:, 0])
+    return np.where(are_given, overlaps(boxes_xywh, reference_xywh), np.nan)
 
 
 def _box_columns(prefix: str, boxes_xywh: Floats) -> dict[str, Floats]:

@@ -70,6 +70,7 @@ MANIFEST = _schema(
     defence_id=pa.string(),
     benchmark=pa.string(),
     is_whole=pa.bool_(),
+    against=pa.string(),
     sequence=pa.string(),
     seed=pa.int64(),
     key=pa.string(),

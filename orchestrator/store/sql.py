@@ -1,6 +1,7 @@
 """SQL over a store."""
 
 import glob
+from collections.abc import Iterator
 from importlib.resources import files
 
 import duckdb
@@ -8,6 +9,7 @@ import pyarrow as pa
 
 from orchestrator.scoring.table import SCORES, score_table
 from orchestrator.store.folder import FAILURES, LOSSES, MANIFESTS, TRAININGS, UNITS, Store
+from orchestrator.store.records import Cell, read_cells
 from orchestrator.store.schema import LOSS, MANIFEST, TRAINING, UNIT
 from workers.errors import InputError
 
@@ -39,9 +41,12 @@ class Views:
         if not sql.strip("; \t\n"):
             raise InputError("the SQL is empty")
         if "scores" in sql.lower() and not self._has_scores:  # scoring reads every frame
-            self._connection.register("scores", score_table(self._fetch))
+            self._connection.register("scores", score_table(self.cells()))
             self._has_scores = True
         return self._fetch(sql)
+
+    def cells(self) -> Iterator[Cell]:
+        return read_cells(self._fetch)
 
     def _fetch(self, sql: str) -> pa.Table:
         try:

@@ -23,6 +23,9 @@ WHERE ('tracker', tracker, tracker_id) IN (FROM latest_ids)
   AND ('defence', defence, defence_id) IN (FROM latest_ids)
 QUALIFY manifest = max(manifest) OVER (PARTITION BY tracker, dataset, attack, defence);
 
+CREATE TABLE numbered_keys AS
+SELECT key, (row_number() OVER (ORDER BY key) - 1)::INTEGER AS unit FROM planned GROUP BY key;
+
 CREATE VIEW current_labels AS
 SELECT tracker, dataset, attack, defence, sequence, seed, key FROM planned;
 

@@ -1,0 +1,96 @@
+"""Stored units as the records that scoring and export read."""
+
+from collections.abc import Callable, Iterator
+from itertools import groupby, pairwise
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from orchestrator.scoring.record import Record
+from workers.events import Event
+
+LABELS = ("tracker", "dataset", "attack", "defence")
+MARKERS = " ".join(f"WHEN '{event}' THEN {event.marker}" for event in Event)
+FRAMES = f"""
+    SELECT unit, x, y, w, h, true_x, true_y, true_w, true_h, fake_x, fake_y, fake_w, fake_h,
+           (CASE event {MARKERS} END)::TINYINT AS marker, confidence,
+           absent, cover, true_polygon, ssim_template, ssim_patch, frame_width, frame_height
+    FROM stored_units JOIN numbered_keys USING (key) ORDER BY unit, frame
+"""
+
+Fetch = Callable[[str], pa.Table]
+
+
+class Cell(NamedTuple):
+    """One combination of labels."""
+
+    labels: dict[str, str]
+    planned: list[dict[str, Any]]  # rows of the manifest
+    done: dict[str, dict[int, Record]]  # by sequence and seed
+
+    @property
+    def missing(self) -> int:
+        return len(self.planned) - sum(map(len, self.done.values()))
+
+
+def read_cells(fetch: Fetch) -> Iterator[Cell]:
+    frames = fetch(FRAMES)
+    keys = fetch("SELECT key FROM numbered_keys ORDER BY unit")["key"].to_pylist()
+    starts = np.searchsorted(frames["unit"].to_numpy(), range(len(keys) + 1)).tolist()
+    spans = {
+        key: slice(*span)
+        for key, span in zip(keys, pairwise(starts), strict=True)
+        if span[0] < span[1]
+    }
+    columns = Columns(frames)
+    planned = fetch(f"FROM planned ORDER BY {', '.join(LABELS)}, sequence, seed").to_pylist()
+    for labels, units in groupby(planned, itemgetter(*LABELS)):
+        cell = Cell(dict(zip(LABELS, labels, strict=True)), list(units), {})
+        for unit in cell.planned:
+            if span := spans.get(unit["key"]):
+                cell.done.setdefault(unit["sequence"], {})[unit["seed"]] = columns.record(span)
+        yield cell
+
+
+class Columns:
+    """Every unit's frames end to end. A column that is null throughout costs nothing."""
+
+    def __init__(self, frames: pa.Table) -> None:
+        self._polygons = frames["true_polygon"]
+        plain = frames.drop_columns("true_polygon")
+        self._arrays = {
+            name: column.to_numpy()
+            for name, column in zip(plain.column_names, plain.columns, strict=True)
+            if column.null_count < len(column)
+        }
+
+    def record(self, span: slice) -> Record:
+        polygons = self._polygons[span]
+        similarities = {name: self._given(span, name) for name in ("ssim_template", "ssim_patch")}
+        return Record(
+            self._boxes(span, ""),
+            self._boxes(span, "true_"),
+            (self._arrays["frame_width"][span.start], self._arrays["frame_height"][span.start]),
+            markers=self._given(span, "marker"),
+            confidence=self._given(span, "confidence"),
+            absent=self._given(span, "absent"),
+            cover=self._given(span, "cover"),
+            given_truth_polygons=None if polygons.null_count else _rows_of_eight(polygons),
+            fake_xywh=self._boxes(span, "fake_"),
+            similarities={name: v for name, v in similarities.items() if v is not None},
+        )
+
+    def _given(self, span: slice, name: str) -> Any:
+        values = self._arrays[name][span] if name in self._arrays else None
+        return None if values is None or np.isnan(values).all() else values
+
+    def _boxes(self, span: slice, prefix: str) -> Any:
+        if self._given(span, prefix + "x") is None:
+            return None
+        return np.array([self._arrays[prefix + name][span] for name in "xywh"]).T
+
+
+def _rows_of_eight(lists: pa.ChunkedArray) -> Any:
+    return lists.combine_chunks().flatten().to_numpy(zero_copy_only=False).reshape(-1, 8)

@@ -1,0 +1,87 @@
+import cv2
+import numpy as np
+import pytest
+
+from orchestrator import InputError, check, run
+from tests.helpers import all_frames, rows, trackstress
+from workers.synthetic.film import SyntheticClips
+from workers.video import VideoFile
+
+CLIP = SyntheticClips(0, 2, 12)[1]
+
+
+@pytest.fixture
+def video(tmp_path):
+    """Lossless, so that its frames are known."""
+    path = tmp_path / "mon clip é.avi"
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"FFV1"), 25, (320, 240))
+    for frame in CLIP.frames.stream():
+        writer.write(frame)
+    writer.release()
+    return path
+
+
+def job_on(video, **dataset):
+    return {
+        "store": video.parent / "store",
+        "trackers": ["siamfcpp-tiny"],
+        "datasets": [{"name": "video", "root": video, **dataset}],
+        "attacks": [{"name": "iou", "queries": 14}, "noise"],
+    }
+
+
+def test_frames_stream_and_seek(video):
+    frames = VideoFile.open(video, None)
+    np.testing.assert_array_equal(list(frames.stream()), list(CLIP.frames.stream()))
+    np.testing.assert_array_equal(frames.read(7), CLIP.frames.read(7))
+    assert len(VideoFile.open(video, 5)) == 5
+
+
+def test_without_ground_truth_the_clean_track_is_the_reference(video, ray_session):
+    job = job_on(video, box=CLIP.box(0))
+    assert set(run(job).scores["against"].to_pylist()) == {"clean track"}
+    attacked = all_frames(job["store"])
+    job["attacks"] = ["clean"]
+    assert not check(job).pending
+    run(job)
+    clean = rows(job["store"], "FROM frames WHERE attack = 'clean' ORDER BY frame")
+    assert [row["true_x"] for row in attacked] == [row["x"] for row in clean] * 2
+    assert [row["iou"] for row in clean] == pytest.approx([1] * 12)
+    assert min(row["iou"] for row in attacked) < 0.99
+
+
+def test_with_ground_truth_a_video_gives_the_rows_of_its_frames(video, ray_session, tmp_path):
+    np.savetxt(tmp_path / "boxes.txt", CLIP.truth_xywh)
+    job = job_on(video, groundtruth=tmp_path / "boxes.txt") | {"attacks": ["clean"]}
+    job["datasets"].append(
+        {"name": "synthetic", "count": 2, "frames": 12, "sequences": [CLIP.name]}
+    )
+    assert set(run(job).scores["against"].to_pylist()) == {"ground truth"}
+    found = rows(job["store"], "SELECT x, y, iou FROM frames ORDER BY dataset, frame")
+    assert found[:12] == found[12:]
+
+
+def test_bad_videos_are_named(video, tmp_path):
+    (tmp_path / "boxes.txt").write_text("1,1,9,9\n" * 11)
+    (tmp_path / "cut.avi").write_bytes(video.read_bytes()[: video.stat().st_size // 2])
+    (tmp_path / "text.mp4").write_text("not a video")
+    box = {"box": [1, 1, 9, 9]}
+    for settings, cause in [
+        ({"groundtruth": tmp_path / "boxes.txt", "max_frames": 5}, "has 11 boxes for 12 frames"),
+        ({}, "needs a first `box`"),
+        ({"box": [1, 1, 0, 9]}, "first box .* is empty"),
+        (box | {"root": tmp_path / "cut.avi"}, r"only \d of its 12 frames decode"),
+        (box | {"root": tmp_path / "text.mp4"}, "does not decode as a video"),
+        (box | {"root": tmp_path / "absent.mp4"}, "absent.mp4: no such file"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            check(job_on(video, **settings))
+
+
+def test_one_clip_needs_no_job_file(video):
+    box, store = ",".join(map(str, CLIP.box(0))), video.parent / "store"
+    options = "--tracker", "siamfcpp-tiny", "--attack", "iou", "--max-frames", 3, "--store", store
+    finished = trackstress("run", "--video", video, "--box", box, *options)
+    assert finished.returncode == 0
+    assert finished.stdout.count("scored against the clean track") == 2
+    assert len(all_frames(store)) == 6

@@ -1,0 +1,88 @@
+"""Frames from a video file."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import count, islice, takewhile
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from workers.errors import InputError
+from workers.frames import MAX_MEGAPIXELS, TOO_LARGE, Frame, Frames
+from workers.hashing import digest, files_digest
+
+INDEXED_CONTAINERS = (".mp4", ".m4v", ".mov", ".avi")  # their headers count frames, not guess them
+MIN_DECODED_SHARE = 0.9  # edit lists and dropped frames may hide a few
+
+
+@dataclass(frozen=True)
+class VideoFile(Frames):
+    path: str
+    length: int
+    frame_size: tuple[int, int]
+
+    @classmethod
+    def open(cls, path: Path, max_frames: int | None) -> "VideoFile":
+        """Counts the frames by going through them."""
+        with _capture(str(path)) as video:
+            width, height, promised = (
+                int(video.get(name))
+                for name in (
+                    cv2.CAP_PROP_FRAME_WIDTH,
+                    cv2.CAP_PROP_FRAME_HEIGHT,
+                    cv2.CAP_PROP_FRAME_COUNT,
+                )
+            )
+            if width * height > MAX_MEGAPIXELS * 1e6:
+                raise InputError(f"{path}: {TOO_LARGE}")
+            length = sum(1 for _ in takewhile(lambda _: video.grab(), islice(count(), max_frames)))
+        is_short = length != max_frames and length < MIN_DECODED_SHARE * promised
+        if is_short and path.suffix.lower() in INDEXED_CONTAINERS:
+            raise InputError(f"{path}: is damaged; only {length} of its {promised} frames decode")
+        return cls(str(path), length, (width, height))
+
+    def __len__(self) -> int:
+        return self.length
+
+    def read(self, index: int) -> Frame:
+        with _capture(self.path) as video:
+            video.set(cv2.CAP_PROP_POS_FRAMES, index)
+            return self._next(video, index)
+
+    def stream(self) -> Iterator[Frame]:
+        with _capture(self.path) as video:
+            for index in range(self.length):
+                yield self._next(video, index)
+
+    def head(self, count: int | None) -> "VideoFile":
+        return replace(self, length=min(self.length, count or self.length))
+
+    def digest(self) -> str:
+        return digest(files_digest([self.path]), self.length)
+
+    def size_wh(self) -> tuple[int, int]:
+        return self.frame_size
+
+    def source(self, index: int) -> str:
+        return f"{self.path}, frame {index}"
+
+    def _next(self, video: cv2.VideoCapture, index: int) -> Frame:
+        succeeded, frame = video.read()
+        if not succeeded:
+            raise InputError(f"{self.source(index)}: does not decode")
+        return np.asarray(frame, np.uint8)
+
+
+@contextmanager
+def _capture(path: str) -> Iterator[cv2.VideoCapture]:
+    if not Path(path).is_file():
+        raise InputError(f"{path}: no such file")
+    video = cv2.VideoCapture(path, cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, cv2.getNumThreads()])
+    try:
+        if not video.isOpened():
+            raise InputError(f"{path}: does not decode as a video")
+        yield video
+    finally:
+        video.release()
