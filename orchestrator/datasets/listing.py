@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
@@ -19,6 +20,27 @@ def files_by_name(folder: Path) -> dict[str, Path]:
 def images_in(folder: Path) -> list[str]:
     entries = _entries(folder) if folder.is_dir() else []
     return [entry.path for entry in entries if entry.name.lower().endswith(IMAGE_SUFFIXES)]
+
+
+def first_images(folders: Iterable[Path]) -> tuple[str, ...]:
+    """Those of the first folder that has any."""
+    return tuple(next(filter(None, map(images_in, folders)), ()))
+
+
+def files_ending(folder: Path, suffix: str) -> dict[str, Path]:
+    """Keyed by what precedes the suffix."""
+    entries = _entries(folder) if folder.is_dir() else []
+    return {e.name[: -len(suffix)]: Path(e) for e in entries if e.name.lower().endswith(suffix)}
+
+
+def inside(folder: Path, *names: str) -> Path:
+    """The path below `folder`, in whatever case it has on disk. It need not exist."""
+    for name in names:
+        if not (folder / name).exists() and folder.is_dir():
+            with os.scandir(folder) as entries:
+                name = next((e.name for e in entries if e.name.lower() == name.lower()), name)
+        folder /= name
+    return folder
 
 
 def _entries(folder: Path) -> list[os.DirEntry[str]]:

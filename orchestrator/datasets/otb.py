@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from orchestrator.datasets.base import DatasetOnDisk, Readers, checked_clip
+from orchestrator.datasets.benchmark import Benchmark, Listed
 from orchestrator.datasets.box_file import read_boxes
 from orchestrator.datasets.listing import files_by_name, images_in, subfolders
 from orchestrator.text import read_text
 from workers.clip import Clip
-from workers.errors import InputError
+from workers.frames import ImageFiles
 
 # First and last image, counted from 1, where the folder holds more than the benchmark uses.
 USED_IMAGES = {
@@ -24,20 +24,23 @@ USED_IMAGES = {
 TARGET_SUFFIX = re.compile(r"[-._]([12])$")
 
 
-class Otb(DatasetOnDisk):
+class Otb(Benchmark):
     """OTB2015 as downloaded: <sequence>/img/ and <sequence>/groundtruth_rect.txt."""
 
     benchmark = "otb"
     official_size = 100, 59_035
+    layout = "<name>/groundtruth_rect.txt"
+    index_name = "otb100"
 
-    def find(self) -> Readers:
-        readers: Readers = {}
+    def in_folder(self) -> dict[str, Listed]:
+        found: dict[str, Listed] = {}
         for folder in subfolders(self.root):
             for name, truth in _targets(folder).items():
-                readers.setdefault(name, partial(_read, name, folder, truth))
-        if not readers:
-            raise InputError(f"{self.root}: no OTB sequences (<name>/groundtruth_rect.txt) here")
-        return readers
+                found.setdefault(name, Listed(truth, partial(_read, name, folder, truth)))
+        return found
+
+    def image_folders(self, base: Path, name: str) -> list[Path]:
+        return [base / name / "img", base / TARGET_SUFFIX.sub("", name) / "img"]
 
     def select(self, wanted: str, names: Sequence[str]) -> list[str]:
         """Takes every toolkit's spelling of Jogging-1, and Jogging for both its targets."""
@@ -65,8 +68,9 @@ def _read(name: str, folder: Path, truth: Path) -> Clip:
     frames, boxes = images_in(folder / "img"), read_boxes(truth)
     if name in USED_IMAGES:
         first, last = USED_IMAGES[name]
-        if len(boxes) == len(frames) >= last:  # Tiger1 has boxes for its unused images too
+        # Tiger1 has boxes for its unused images too.
+        if len(boxes) >= last and len(boxes) in (last, len(frames)):
             boxes = boxes[first - 1 : last]
         if len(frames) >= last:
             frames = frames[first - 1 : last]
-    return checked_clip(name, frames, boxes, truth)
+    return Clip(name, ImageFiles(tuple(frames)), boxes)

@@ -33,6 +33,9 @@ class Synthetic(Dataset):
         clips = SyntheticClips(self.seed, self.count, length)
         return clips, digest(VERSION, self.seed, self.count, length)
 
+    def has_truth(self, clips: Sequence[Clip]) -> bool:
+        return True
+
     def seen_in_training(self, clips: Sequence[Clip], evaluated: Sequence[Clip]) -> Iterator[Clip]:
         names = set(self.sequences or self.find())
         generated = (clip for clip in evaluated if isinstance(clip.frames, SyntheticFrames))

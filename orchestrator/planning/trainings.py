@@ -8,15 +8,14 @@ from orchestrator.datasets.base import Dataset
 from orchestrator.document import Document
 from orchestrator.job import Entry, TrainingEntry
 from orchestrator.planning.units import (
+    CLEAN,
     PRECISION,
-    PlannedAttack,
     PlannedTracker,
     Unit,
     plan_dataset,
     units_of,
 )
 from workers import IMPLEMENTATION
-from workers.attacks.clean import Clean
 from workers.clip import Clip
 from workers.errors import InputError, unknown
 from workers.hashing import digest
@@ -78,13 +77,18 @@ def plan_training(
             clips, identity = dataset.component.training_clips()
             if not clips:
                 raise InputError("has no sequences to train on")
+            if training.boxes == "tracker":
+                planned = plan_dataset(dataset, _trackable(dataset.component, clips))
+                labelling.append(list(units_of(tracker, planned, CLEAN, 0)))
+            elif not dataset.component.has_truth(clips):
+                raise InputError(
+                    "has sequences with only a first box; give them ground truth, or set "
+                    "`boxes: tracker` to train on the tracker's own boxes"
+                )
             if not training.allow_overlap:
                 _refuse_overlap(dataset.component, clips, evaluated)
         sources.append(Source(clips, dataset.component.weight))
         described.append(_describe(dataset, clips, identity))
-        if training.boxes == "tracker":
-            clean = PlannedAttack("clean", {"name": "clean"}, Clean())
-            labelling.append(list(units_of(tracker, plan_dataset(dataset, clips), clean, 0)))
 
     origin = {"tracker": tracker.settings, "boxes": training.boxes, **asdict(recipe)}
     mixture = [(each["digest"], each["weight"]) for each in described]
@@ -99,6 +103,13 @@ def plan_training(
         sources,
         labelling,
     )
+
+
+def _trackable(dataset: Dataset, clips: Sequence[Clip]) -> list[Clip]:
+    videos = clips if dataset.has_motion else []
+    if trackable := [clip for clip in videos if len(clip) > 1 and clip.is_visible[0]]:
+        return trackable
+    raise InputError("has no video that opens on its target, which `boxes: tracker` needs")
 
 
 def _describe(dataset: Entry[Dataset], clips: Sequence[Clip], identity: str) -> dict[str, Any]:
