@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import iou_attack, memory, scoring, universal
+from benchmarks import iou_attack, memory, scoring, training_sets, universal
 from benchmarks.material import Material
 
 SECTIONS = {
@@ -13,6 +13,7 @@ SECTIONS = {
     "training": universal.training_speed,
     "tiny": universal.tiny_tracker,
     "scoring": scoring.whole_benchmarks,
+    "training-sets": training_sets.start_times,
     "memory": memory.by_sequence_length,
 }
 

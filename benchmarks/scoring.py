@@ -10,6 +10,7 @@ import numpy as np
 import orchestrator
 from benchmarks.material import Material
 from benchmarks.timing import median_seconds
+from orchestrator.datasets.tables import LASOT_TEST
 
 LASOT_SEQUENCES, LASOT_LENGTH = 280, 2464  # 690,000 frames
 
@@ -29,7 +30,7 @@ def whole_benchmarks(material: Material) -> None:
 
 def _write_lasot(folder: Path, count: int) -> Path:
     rng, index = np.random.default_rng(0), {}
-    for name in (f"thing-{number}" for number in range(count)):
+    for name in sorted(LASOT_TEST)[:count]:
         truth = rng.integers(50, 400, (LASOT_LENGTH, 4))
         np.savetxt(folder / f"{name}.txt", truth + rng.normal(0, 9, truth.shape), "%.4f", ",")
         index[name] = {

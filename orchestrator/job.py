@@ -121,13 +121,19 @@ def _trainings(document: Document, items: list[Any]) -> list[TrainingEntry]:
         training = _build(document, place, Training, item)
         if training.label in entries:
             raise document.error((*place, "label"), f"{training.label!r} is used twice")
-        datasets = _entries(document, (*place, "datasets"), training.datasets, DATASETS)
+        datasets = _entries(
+            document, (*place, "datasets"), training.datasets, DATASETS, split="train"
+        )
         entries[training.label] = TrainingEntry(training, datasets, place)
     return list(entries.values())
 
 
 def _entries(
-    document: Document, section: Place, items: list[Any], registry: Registry[Component]
+    document: Document,
+    section: Place,
+    items: list[Any],
+    registry: Registry[Component],
+    **defaults: Any,
 ) -> list[Entry[Component]]:
     entries: dict[str, Entry[Component]] = {}
     for index, item in enumerate(items):
@@ -143,6 +149,7 @@ def _entries(
             raise document.error(place, f"{label!r} is used twice; give one of them a `label`")
         with document.blame(place):
             kind = registry[name]
+        settings = {k: v for k, v in defaults.items() if hasattr(kind, k)} | settings
         component = _build(document, place, kind, settings, also_known=("name", "label"))
         entries[label] = Entry(name, label, component, place)
     return list(entries.values())

@@ -131,3 +131,13 @@ def test_editing_ones_own_attack_changes_its_keys(job, tmp_path, monkeypatch):
     before = keys(path)
     (tmp_path / "my_attack.py").write_text(source.replace("pass", "perturb = None"))
     assert not set(keys(path)) & set(before)
+
+
+def test_training_takes_a_benchmarks_training_split_by_default():
+    data = [{"name": "got10k", "root": "."}, {"name": "lasot", "root": "."}]
+    train = [{"label": "a", "tracker": "siamfcpp-tiny", "datasets": data}]
+    job = load_job(
+        {"trackers": ["siamfcpp-tiny"], "datasets": data, "train": train, "attacks": ["clean"]}
+    )
+    assert [entry.component.split for entry in job.datasets] == ["val", "test"]
+    assert [entry.component.split for entry in job.trainings[0].datasets] == ["train", "train"]

@@ -72,7 +72,7 @@ def test_bad_videos_are_named(video, tmp_path):
         ({"box": [1, 1, 0, 9]}, "first box .* is empty"),
         (box | {"root": tmp_path / "cut.avi"}, r"only \d of its 12 frames decode"),
         (box | {"root": tmp_path / "text.mp4"}, "does not decode as a video"),
-        (box | {"root": tmp_path / "absent.mp4"}, "absent.mp4: no such file"),
+        (box | {"root": tmp_path / "absent.mp4"}, "absent.mp4: no such folder or file"),
     ]:
         with pytest.raises(InputError, match=cause):
             check(job_on(video, **settings))

@@ -110,6 +110,5 @@ def test_subpixel_crops_are_a_warp_of_the_whole_frame(name, x, y, span):
     step, half = (span - 1) / 62, (span - 1) / 2
     to_frame = np.array([[step, 0, x - half], [0, step, y - half]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    expected = cv2.warpAffine(FRAME, to_frame, (63, 63), flags=flags, borderValue=fill)
-    assert abs(crop.astype(int) - expected).max() <= 1
-    assert (crop != expected).mean() < 0.02
+    unrounded = cv2.warpAffine(np.float32(FRAME), to_frame, (63, 63), flags=flags, borderValue=fill)
+    assert abs(crop - unrounded).max() < 0.52  # rounding, and float32 coordinates

@@ -128,8 +128,8 @@ def test_real_vot_sequences_restart_as_the_protocol_says(shared, tmp_path):
     job = {
         "store": tmp_path / "store",
         "trackers": [{"name": "nanotrack-v3", "weights": shared / "weights/nanotrackv3.pth"}],
-        "datasets": [{"name": "vot2018", "root": root}],
-        "attacks": ["clean", {"name": "iou", "queries": 14}, "noise"],
+        "datasets": [{"name": "vot2018", "root": root, "sequences": ["book"]}],
+        "attacks": ["clean", "iou", "noise"],
     }
     results = run(job)
     sql = (

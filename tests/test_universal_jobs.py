@@ -8,6 +8,7 @@ import pytest
 from orchestrator import InputError, check, run
 from orchestrator.api import quickstart_job
 from tests.helpers import all_frames, rows, training_job, write_clip
+from tests.test_toolkits import as_got10k
 from workers.universal.pattern import Pattern, read_pattern
 
 on_ray = pytest.mark.usefixtures("ray_session")
@@ -145,3 +146,15 @@ def test_noise_cannot_match_an_attack_on_crops(tmp_path):
 
 def test_the_quickstart_needs_nothing_from_outside(tmp_path):
     assert len(check(quickstart_job(), store=tmp_path).pending) == 48
+
+
+@on_ray
+def test_an_indexed_training_set_reaches_the_actors(tmp_path):
+    write_clip(tmp_path / "clip")
+    as_got10k(tmp_path / "got", tmp_path / "clip", "GOT-10k_Val_000001", np.full(6, 8))
+    data = [{"name": "got10k", "root": tmp_path / "got", "split": "val", "weight": 3}]
+    data.append({"name": "synthetic", "seed": 1})
+    results = run(training_job(tmp_path, datasets=data, iterations=2))
+    assert results.ok
+    origin = read_pattern(results.perturbations["mine"])[0].origin
+    assert [each["weight"] for each in origin["datasets"]] == [3, 1]

@@ -12,6 +12,7 @@ from workers.engines.base import Engine
 from workers.rendering.base import Renderer
 from workers.rendering.opencv import OpenCvRenderer
 from workers.rendering.tensor import TensorRenderer
+from workers.settings import Precision
 from workers.trackers.network import PeakFinder
 
 GPU_BATCH_SIZE = 64
@@ -55,11 +56,11 @@ class Device:
     def renderer(self) -> Renderer:
         return TensorRenderer(torch.device(self.name)) if self.batch_size else OpenCvRenderer()
 
-    def engine(self, finder: PeakFinder) -> Engine:
-        if self.batch_size:
+    def engine(self, finder: PeakFinder, precision: Precision) -> Engine:
+        if self.batch_size or precision != "float32":  # ONNX Runtime has no bfloat16 on a CPU
             from workers.engines.batched import BatchedEngine
 
-            return BatchedEngine(finder, torch.device(self.name), self.batch_size)
+            return BatchedEngine(finder, torch.device(self.name), self.batch_size or 1, precision)
         from workers.engines.onnx import OnnxEngine
 
         return OnnxEngine(finder)

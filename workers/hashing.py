@@ -21,7 +21,7 @@ def sha256_of(path: Path | str) -> str:
 
 def files_digest(paths: Sequence[str]) -> str:
     """Reads the files once; after that, only when one's size or times have changed."""
-    cached = cache_folder() / "digests" / digest([_stamp(path) for path in paths])
+    cached = cache_folder() / "digests" / digest([stamp(path) for path in paths])
     with suppress(OSError):
         return cached.read_text()
     content = digest([_content(path) for path in paths])
@@ -30,7 +30,7 @@ def files_digest(paths: Sequence[str]) -> str:
     return content
 
 
-def _stamp(path: str) -> tuple[str | int, ...]:
+def stamp(path: str) -> tuple[str | int, ...]:
     with suppress(OSError):
         status = Path(path).stat()
         return path, status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from orchestrator.datasets.base import DatasetOnDisk, Readers
+from orchestrator.datasets.base import DatasetOnDisk, Readers, complete, startable
 from orchestrator.datasets.box_file import read_boxes
 from orchestrator.datasets.listing import files_by_name, images_in, subfolders
 from workers.boxes import is_valid
@@ -45,16 +45,10 @@ class Folder(DatasetOnDisk):
             source, boxes = self.root, np.array([self.box], np.float64)
         else:
             raise InputError(f"{frames.source(0)}: needs a first `box`, or a `groundtruth` file")
-        if len(frames) < 2:
-            raise InputError(f"{source}: a sequence needs at least 2 frames, not {len(frames)}")
-        if len(boxes) not in (1, len(frames)):
-            raise InputError(f"{source}: has {len(boxes)} boxes for {len(frames)} frames")
-        if not is_valid(boxes)[0]:
-            first = ",".join(f"{value:g}" for value in boxes[0])
-            raise InputError(f"{source}: the first box ({first}) is empty, so no tracker can start")
-        truth = np.full((len(frames), 4), np.nan)
-        truth[: len(boxes)] = boxes
-        return Clip(name, frames, truth, has_truth=bool(is_valid(truth[1:]).any()))
+        if len(boxes) == 1:
+            boxes = np.pad(boxes, [(0, max(len(frames) - 1, 0)), (0, 0)], constant_values=np.nan)
+        clip = Clip(name, frames, boxes, has_truth=bool(is_valid(boxes[1:]).any()))
+        return startable(complete(clip, source), source)
 
     def _read(self, name: str, folder: Path) -> Clip:
         truth_file = None if self.box else self.groundtruth or _truth_in(folder)

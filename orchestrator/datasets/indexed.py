@@ -18,7 +18,7 @@ from workers.clip import Clip
 from workers.errors import InputError
 from workers.files import cache_folder, write_atomically
 from workers.frames import ImageFiles
-from workers.hashing import _stamp, digest, files_digest
+from workers.hashing import digest, files_digest, stamp
 from workers.training.packed import PackedClips, file_size
 
 VERSION = 1  # raise it when a reader or the packing changes
@@ -60,7 +60,7 @@ class Indexed(DatasetOnDisk):
         dataset = replace(self, root=self.root.absolute(), weight=1.0)
         path = cache_folder() / "indexes" / f"{digest(VERSION, repr(dataset))}.npz"
         with file_errors():
-            stamps = digest([_stamp(str(each)) for each in dataset.watched()])
+            stamps = digest([stamp(str(each)) for each in dataset.watched()])
         with suppress(OSError, EOFError, KeyError, ValueError, BadZipFile), np.load(path) as file:
             arrays = dict(file)
             state = str(arrays.pop("state"))

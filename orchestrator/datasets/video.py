@@ -1,6 +1,6 @@
 """The user's own video."""
 
-from orchestrator.datasets.base import Dataset, Readers
+from orchestrator.datasets.base import Readers
 from orchestrator.datasets.folder import Folder
 from workers.clip import Clip
 from workers.video import VideoFile
@@ -8,9 +8,6 @@ from workers.video import VideoFile
 
 class Video(Folder):
     """A video file, or a folder of images, with a first box or a ground-truth file."""
-
-    def clips(self) -> list[Clip]:
-        return super().clips() if self.root.is_dir() else Dataset.clips(self)
 
     def find(self) -> Readers:
         return super().find() if self.root.is_dir() else {self.root.stem: self._read_video}

@@ -9,7 +9,6 @@ from orchestrator.document import Document
 from orchestrator.job import Entry, TrainingEntry
 from orchestrator.planning.units import (
     CLEAN,
-    PRECISION,
     PlannedTracker,
     Unit,
     plan_dataset,
@@ -94,7 +93,7 @@ def plan_training(
     mixture = [(each["digest"], each["weight"]) for each in described]
     return PlannedTraining(
         training.label,
-        digest(IMPLEMENTATION, PRECISION, origin, mixture),
+        digest(IMPLEMENTATION, origin, mixture),
         tracker,
         recipe,
         frozenset([*training.snapshots, recipe.iterations]),

@@ -20,7 +20,6 @@ from workers.trackers.base import TrackerModel, Weights
 from workers.universal.pattern import Pattern
 
 NO_DEFENCE = "none"
-PRECISION = "float32"
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +89,7 @@ def units_of(
     tracker: PlannedTracker, dataset: PlannedDataset, attack: PlannedAttack, seed: int
 ) -> Iterator[Unit]:
     for clip_id, clip in dataset.clips_by_digest.items():
-        shared = IMPLEMENTATION, PRECISION, dataset.protocol, tracker.id, NO_DEFENCE, clip_id, seed
+        shared = IMPLEMENTATION, dataset.protocol, tracker.id, NO_DEFENCE, clip_id, seed
         reference = None
         if not clip.has_truth and attack.id != CLEAN.id:
             reference = Unit(

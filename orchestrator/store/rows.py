@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from orchestrator.planning.units import PRECISION, Unit
+from orchestrator.planning.units import Unit
 from orchestrator.store.schema import RUN, UNIT
 from workers.boxes import Floats, is_valid, overlaps
 from workers.clip import Clip
@@ -34,7 +34,7 @@ def unit_table(
         "settings": json.dumps({"tracker": unit.tracker.settings, "attack": unit.attack.settings}),
         "versions": json.dumps(versions) if versions else None,
         "device": device,
-        "precision": PRECISION,
+        "precision": unit.tracker.model.precision,
         "finished": datetime.now(UTC),
     }
     rows = len(track) if track else 1

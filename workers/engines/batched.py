@@ -1,15 +1,20 @@
 """The GPU engine: batches padded to one shape, replayed as a CUDA graph beside the rendering."""
 
+import copy
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import TypeVar
 
 import torch
+from torch import nn
 
 from workers.engines.base import Embedding, Engine
 from workers.perturbation import Array
+from workers.settings import Precision
 from workers.trackers.network import PeakFinder, as_network_input
 
 Result = TypeVar("Result")
+Module = TypeVar("Module", bound=nn.Module)
 
 
 def use_exact_float32() -> None:
@@ -18,6 +23,20 @@ def use_exact_float32() -> None:
     torch.backends.cuda.matmul.allow_tf32 = False
     torch.backends.cudnn.benchmark = False
     torch.backends.cudnn.deterministic = True
+
+
+def in_precision(network: Module, device: torch.device, precision: Precision) -> Module:
+    """A copy on the device. For bf16 only the heavy layers are cast; geometry stays float32."""
+    network = copy.deepcopy(network).to(device)
+    if precision == "bf16":
+        for layer in network.modules():
+            if isinstance(layer, nn.Conv2d | nn.Linear):
+                layer.to(torch.bfloat16, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return network
+
+
+def arithmetic(device: torch.device, precision: Precision) -> torch.autocast:
+    return torch.autocast(device.type, torch.bfloat16, precision == "bf16", cache_enabled=False)
 
 
 def replayable(compute: Callable[[], Result], device: torch.device) -> Callable[[], Result]:
@@ -42,19 +61,24 @@ def replayable(compute: Callable[[], Result], device: torch.device) -> Callable[
 class BatchedEngine(Engine):
     """Also runs on CPU tensors, which is how it is tested without a GPU."""
 
-    def __init__(self, finder: PeakFinder, device: torch.device, batch_size: int) -> None:
+    def __init__(
+        self, finder: PeakFinder, device: torch.device, batch_size: int, precision: Precision
+    ) -> None:
         use_exact_float32()
         self.batch_size = batch_size
         self._device = device
-        self._finder = finder.to(device)
-        self._inputs = finder.blank_inputs(batch_size)
-        self._run = replayable(lambda: finder(*self._inputs), device)
+        self._finder = in_precision(finder, device, precision)
+        self._arithmetic = partial(arithmetic, device, precision)
+        with self._arithmetic():
+            self._inputs = self._finder.blank_inputs(batch_size)
+        self._run = replayable(self._arithmetic()(lambda: self._finder(*self._inputs)), device)
         # A stream of its own, so that the attacks' reads of norms do not wait for the network.
         self._streams = torch.get_device_module(device)
         self._stream = self._streams.Stream()
 
     def embed(self, template_bgr: Array) -> Embedding:
-        return self._finder.network.embed(as_network_input(template_bgr))
+        with self._arithmetic():
+            return self._finder.network.embed(as_network_input(torch.as_tensor(template_bgr)))
 
     def find_peaks(
         self,
@@ -64,7 +88,7 @@ class BatchedEngine(Engine):
     ) -> Iterable[Sequence[float]]:
         count = len(embeddings)
         sizes = torch.tensor(previous_wh, dtype=torch.float32).to(self._device)
-        inputs = [crops_bgr, sizes, *map(torch.cat, zip(*embeddings, strict=True))]
+        inputs = [torch.as_tensor(crops_bgr), sizes, *map(torch.cat, zip(*embeddings, strict=True))]
         self._stream.wait_stream(self._streams.current_stream())
         with self._streams.stream(self._stream):
             for fixed, values in zip(self._inputs, inputs, strict=True):

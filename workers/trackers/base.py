@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from workers.boxes import Box
 from workers.errors import InputError
 from workers.perturbation import Array, Image
+from workers.settings import Precision
 from workers.trackers.download import Download, ManualDownload
 
 if TYPE_CHECKING:
@@ -50,6 +51,7 @@ class TrackerModel(ABC):
     """A kind of tracker. Its fields are the settings that a job may give."""
 
     weights: Path | None = None  # without it, the published file is downloaded if it can be
+    precision: Precision = "float32"
 
     published: ClassVar[Download | ManualDownload | None] = None
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import safetensors.torch
 import torch
 from torch import nn
 from torch.overrides import TorchFunctionMode
@@ -29,7 +30,11 @@ def read_checkpoint(path: Path) -> Weights:
     try:
         with torch.serialization.safe_globals(HARMLESS), warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            content = torch.load(path, map_location="cpu", weights_only=True)  # or safetensors
+            content: Any = (
+                safetensors.torch.load_file(path)
+                if path.suffix == ".safetensors"
+                else torch.load(path, map_location="cpu", weights_only=True)
+            )
         tensors = next((content[key] for key in CONTAINER_KEYS if key in content), content)
         return {
             key.removeprefix("module."): tensor.detach().float().numpy()

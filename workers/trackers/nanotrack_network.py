@@ -134,7 +134,7 @@ class NanoTrackNetwork(SiameseNetwork):
         classes, log_distances = self.ban_head(self.backbone(searches), *embedding)
         # A softmax over (background, target) is the sigmoid of their difference.
         logits = (classes[:, 1] - classes[:, 0]).flatten(1)
-        return Maps(logits, self.corners_from_edges(log_distances.exp()))
+        return Maps(logits, self.corners_from_edges(log_distances.float().exp()))
 
 
 def _correlations(head: nn.Module) -> list[PixelCorrelation | ChannelCorrelation]:

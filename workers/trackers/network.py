@@ -72,9 +72,9 @@ class PeakFinder(nn.Module):
         maps = self.network(as_network_input(crops_bgr), *embedding)
         near, far = maps.corners.split(2, dim=1)
         size = far - near
-        confidence = maps.logits.sigmoid()[:, None]
+        confidence = maps.logits.float().sigmoid()[:, None]
         if maps.quality_logits is not None:
-            confidence = confidence * maps.quality_logits.sigmoid()[:, None]
+            confidence = confidence * maps.quality_logits.float().sigmoid()[:, None]
 
         change = _scale_and_aspect(size) / _scale_and_aspect(previous_wh[:, :, None])
         change = torch.maximum(change, change.reciprocal()).prod(dim=1, keepdim=True)

@@ -94,7 +94,9 @@ class SiameseTracker(Tracker):
         self.network = network
         self.framing = model.framing(network)
         self._renderer = device.renderer
-        self._engine = device.engine(PeakFinder(network, model.penalty, model.window).eval())
+        self._engine = device.engine(
+            PeakFinder(network, model.penalty, model.window).eval(), model.precision
+        )
         self.batch_size = self._engine.batch_size
 
     def start(

@@ -40,7 +40,9 @@ class DenseHead(nn.Module):
         for level in range(1, self.depth + 1):
             for_class = self.get_submodule(f"cls_p5_conv{level}")(for_class)
             for_box = self.get_submodule(f"bbox_p5_conv{level}")(for_box)
-        distances = torch.exp(self.si * self.bbox_offsets_p5(for_box) + self.bi) * network.stride
+        distances = (
+            torch.exp(self.si * self.bbox_offsets_p5(for_box).float() + self.bi) * network.stride
+        )
         return Maps(
             self.cls_score_p5(for_class).flatten(1),
             network.corners_from_edges(distances + 0.5),  # its widths count both end pixels
