@@ -63,6 +63,7 @@ class Entry(Generic[Component]):
     label: str
     component: Component
     place: Place
+    given: frozenset[str]  # the settings that the job spells out
 
 
 @dataclass(frozen=True)
@@ -151,7 +152,7 @@ def _entries(
             kind = registry[name]
         settings = {k: v for k, v in defaults.items() if hasattr(kind, k)} | settings
         component = _build(document, place, kind, settings, also_known=("name", "label"))
-        entries[label] = Entry(name, label, component, place)
+        entries[label] = Entry(name, label, component, place, frozenset(settings))
     return list(entries.values())
 
 

@@ -8,12 +8,11 @@ from functools import cached_property
 import cv2
 import torch
 
-from workers.engines.base import Engine
+from workers.engines.base import Engine, QueryNetwork
 from workers.rendering.base import Renderer
 from workers.rendering.opencv import OpenCvRenderer
 from workers.rendering.tensor import TensorRenderer
 from workers.settings import Precision
-from workers.trackers.network import PeakFinder
 
 GPU_BATCH_SIZE = 64
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
@@ -56,7 +55,7 @@ class Device:
     def renderer(self) -> Renderer:
         return TensorRenderer(torch.device(self.name)) if self.batch_size else OpenCvRenderer()
 
-    def engine(self, finder: PeakFinder, precision: Precision) -> Engine:
+    def engine(self, finder: QueryNetwork, precision: Precision) -> Engine:
         if self.batch_size or precision != "float32":  # ONNX Runtime has no bfloat16 on a CPU
             from workers.engines.batched import BatchedEngine
 

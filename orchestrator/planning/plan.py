@@ -38,7 +38,7 @@ class Plan:
             yield {
                 "job": self.job.name,
                 "tracker": tracker.label,
-                "tracker_id": tracker.id,
+                "tracker_id": tracker.label_id,
                 "dataset": dataset.label,
                 "dataset_id": dataset.id,
                 "attack": attack.label,

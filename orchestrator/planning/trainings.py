@@ -47,7 +47,7 @@ def crop_sides(tracker: PlannedTracker) -> tuple[int, int]:
             f"{tracker.label} offers neither its crops nor gradients; only attacks on whole "
             "frames can be run on it"
         )
-    network = tracker.model.architecture()
+    network = tracker.model.outline()
     return network.template_side, network.search_side
 
 
@@ -62,7 +62,7 @@ def plan_training(
     with document.blame((*place, "tracker")):
         if training.tracker not in trackers:
             raise InputError(unknown("tracker label", training.tracker, trackers))
-        tracker = trackers[training.tracker]
+        tracker = trackers[training.tracker].on(benchmark="")
         template, search = crop_sides(tracker)
     if recipe.patch_size > search:
         raise document.error((*place, "patch_size"), f"is larger than the search crop ({search})")
@@ -78,7 +78,7 @@ def plan_training(
                 raise InputError("has no sequences to train on")
             if training.boxes == "tracker":
                 planned = plan_dataset(dataset, _trackable(dataset.component, clips))
-                labelling.append(list(units_of(tracker, planned, CLEAN, 0)))
+                labelling.append(list(units_of(trackers[training.tracker], planned, CLEAN, 0)))
             elif not dataset.component.has_truth(clips):
                 raise InputError(
                     "has sequences with only a first box; give them ground truth, or set "

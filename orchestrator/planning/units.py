@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+from pydantic_core import to_jsonable_python
+
 from orchestrator.datasets.base import Dataset
 from orchestrator.document import Document
 from orchestrator.job import Entry
@@ -15,6 +17,7 @@ from workers.attacks.base import Attack
 from workers.attacks.clean import Clean
 from workers.boxes import Floats
 from workers.clip import Clip
+from workers.errors import unknown
 from workers.hashing import digest
 from workers.trackers.base import TrackerModel, Weights
 from workers.universal.pattern import Pattern
@@ -29,6 +32,16 @@ class PlannedTracker:
     settings: dict[str, Any]
     model: TrackerModel
     weights: Weights = field(repr=False)
+    given: frozenset[str]
+    label_id: str  # unlike `id`, the same on every benchmark
+
+    def on(self, benchmark: str) -> "PlannedTracker":
+        """With its preset's settings, except those that the job gives itself."""
+        preset = self.model.presets.get(self.model.preset or benchmark, {})
+        changes = {name: value for name, value in preset.items() if name not in self.given}
+        settings = self.settings | to_jsonable_python(changes)
+        model = replace(self.model, **changes)
+        return replace(self, id=digest(settings), settings=settings, model=model)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +101,7 @@ class Unit(NamedTuple):
 def units_of(
     tracker: PlannedTracker, dataset: PlannedDataset, attack: PlannedAttack, seed: int
 ) -> Iterator[Unit]:
+    tracker = tracker.on(dataset.benchmark)
     for clip_id, clip in dataset.clips_by_digest.items():
         shared = IMPLEMENTATION, dataset.protocol, tracker.id, NO_DEFENCE, clip_id, seed
         reference = None
@@ -107,7 +121,14 @@ def plan_tracker(document: Document, entry: Entry[TrackerModel]) -> PlannedTrack
         weights = entry.component.read_weights(path) if path else {}
     model = replace(entry.component, weights=path)
     settings = resolved_settings(entry.name, model)
-    return PlannedTracker(entry.label, digest(settings), settings, model, weights)
+    if (preset := settings.pop("preset")) not in (None, "none", *model.presets):
+        raise document.error(
+            (*entry.place, "preset"), unknown("preset", preset, ["none", *model.presets])
+        )
+    tracker = PlannedTracker(
+        entry.label, digest(settings), settings, model, weights, entry.given, ""
+    )
+    return replace(tracker, label_id=digest([tracker.on(name).id for name in ("", *model.presets)]))
 
 
 def plan_dataset(entry: Entry[Dataset], clips: Iterable[Clip]) -> PlannedDataset:

@@ -8,10 +8,9 @@ from typing import TypeVar
 import torch
 from torch import nn
 
-from workers.engines.base import Embedding, Engine
+from workers.engines.base import Embedding, Engine, QueryNetwork
 from workers.perturbation import Array
 from workers.settings import Precision
-from workers.trackers.network import PeakFinder, as_network_input
 
 Result = TypeVar("Result")
 Module = TypeVar("Module", bound=nn.Module)
@@ -62,7 +61,7 @@ class BatchedEngine(Engine):
     """Also runs on CPU tensors, which is how it is tested without a GPU."""
 
     def __init__(
-        self, finder: PeakFinder, device: torch.device, batch_size: int, precision: Precision
+        self, finder: QueryNetwork, device: torch.device, batch_size: int, precision: Precision
     ) -> None:
         use_exact_float32()
         self.batch_size = batch_size
@@ -78,7 +77,7 @@ class BatchedEngine(Engine):
 
     def embed(self, template_bgr: Array) -> Embedding:
         with self._arithmetic():
-            return self._finder.network.embed(as_network_input(torch.as_tensor(template_bgr)))
+            return self._finder.embed(torch.as_tensor(template_bgr))
 
     def find_peaks(
         self,

@@ -5,17 +5,17 @@ import inspect
 import io
 import os
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import torch
+from torch import Tensor, nn
 
-from workers.engines.base import Embedding, Engine
+from workers.engines.base import Embedding, Engine, QueryNetwork
 from workers.files import cache_folder, write_atomically
 from workers.perturbation import Array
-from workers.trackers.network import PeakFinder, as_network_input
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when the library loads
 
@@ -32,14 +32,18 @@ class OnnxEngine(Engine):
     # Queries run one by one: on a CPU a batch only spills the features out of the cache.
     batch_size = 1
 
-    def __init__(self, finder: PeakFinder) -> None:
-        self._network = finder.network
-        self._session = open_session(_exported(finder), torch.get_num_threads())
-        self._input_names = [argument.name for argument in self._session.get_inputs()]
+    def __init__(self, finder: QueryNetwork) -> None:
+        self._finder = finder
+        self._session = open_session(
+            exported(finder, lambda: finder.blank_inputs(1)), torch.get_num_threads()
+        )
+        self._input_names = [
+            (each.name, int(each.name[2:])) for each in self._session.get_inputs()
+        ]  # unused ones vanish
 
     def embed(self, template_bgr: Array) -> Embedding:
-        templates = as_network_input(torch.from_numpy(template_bgr))
-        return tuple(part.contiguous().numpy() for part in self._network.embed(templates))
+        templates = torch.from_numpy(template_bgr)
+        return tuple(part.contiguous().numpy() for part in self._finder.embed(templates))
 
     def find_peaks(
         self,
@@ -49,12 +53,15 @@ class OnnxEngine(Engine):
     ) -> Iterable[Sequence[float]]:
         (embedding,) = embeddings
         inputs = (crops_bgr, np.array(previous_wh, np.float32), *embedding)
-        (peaks,) = self._session.run(None, dict(zip(self._input_names, inputs, strict=True)))
+        (peaks,) = self._session.run(
+            None, {name: inputs[place] for name, place in self._input_names}
+        )
         return peaks.tolist()
 
 
-def _exported(finder: PeakFinder) -> bytes:
-    path = cache_folder() / "onnx" / f"{_fingerprint(finder)}.onnx"
+def exported(network: nn.Module, example_inputs: Callable[[], tuple[Tensor, ...]]) -> bytes:
+    """With inputs named in0, in1 and so on. Their shapes must follow from the network's repr."""
+    path = cache_folder() / "onnx" / f"{_fingerprint(network)}.onnx"
     if path.exists():
         return path.read_bytes()
     model = io.BytesIO()
@@ -62,19 +69,24 @@ def _exported(finder: PeakFinder) -> bytes:
         # The TorchScript exporter is deprecated, but several times quicker than its successor.
         # Its tracer warns about fixed shapes, which are what we want.
         warnings.simplefilter("ignore")
-        torch.onnx.export(finder, finder.blank_inputs(1), model, dynamo=False, opset_version=17)  # type: ignore[arg-type]
+        inputs = example_inputs()
+        names = [f"in{number}" for number in range(len(inputs))]
+        torch.onnx.export(network, inputs, model, input_names=names, dynamo=False, opset_version=17)  # type: ignore[arg-type]
     with suppress(OSError):  # a read-only cache costs time, not the run
         write_atomically(path, model.getbuffer())
     return model.getvalue()
 
 
-def _fingerprint(finder: PeakFinder) -> str:
+def _fingerprint(network: nn.Module) -> str:
     """Covers the weights, the settings, and the code that is traced."""
-    digest = hashlib.sha256(f"{torch.__version__} {finder!r}".encode())
-    sources = {Path(inspect.getfile(type(module))) for module in finder.modules()}
-    sources |= {Path(__file__), *Path(inspect.getfile(PeakFinder)).parent.rglob("*.py")}
+    digest = hashlib.sha256(f"{torch.__version__} {network!r}".encode())
+    sources = {Path(inspect.getfile(type(module))) for module in network.modules()}
+    sources |= {
+        *Path(__file__).parent.glob("*.py"),
+        *(Path(__file__).parents[1] / "trackers").rglob("*.py"),
+    }
     for source in sorted(sources):
         digest.update(source.read_bytes())
-    for tensor in (*finder.parameters(), *finder.buffers()):
+    for tensor in (*network.parameters(), *network.buffers()):
         digest.update(tensor.numpy().tobytes())
     return digest.hexdigest()

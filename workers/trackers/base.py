@@ -1,7 +1,7 @@
 """A tracker as a pure function of a state and an image."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
@@ -53,6 +53,10 @@ class TrackerModel(ABC):
     weights: Path | None = None  # without it, the published file is downloaded if it can be
     precision: Precision = "float32"
 
+    # Whose published settings to use. By default each dataset's own; "none" keeps the defaults.
+    preset: str | None = None
+
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # settings by benchmark
     published: ClassVar[Download | ManualDownload | None] = None
 
     def locate_weights(self) -> Path | None:

@@ -1,6 +1,7 @@
 """Reading published checkpoints without letting them run code."""
 
 import warnings
+import zipfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -12,28 +13,29 @@ from torch import nn
 from torch.overrides import TorchFunctionMode
 
 from workers.errors import InputError
+from workers.trackers import unpickling
 from workers.trackers.base import Weights
 
-CONTAINER_KEYS = ("state_dict", "model_state_dict")
-# Training checkpoints keep their learning rates as NumPy scalars, pickled under NumPy 1's name.
-HARMLESS: list[Any] = [
-    np.dtype,
-    np.dtypes.Float32DType,
-    np.dtypes.Float64DType,
-    (np.float64().__reduce__()[0], "numpy.core.multiarray.scalar"),
-]
+CONTAINER_KEYS = ("state_dict", "model_state_dict", "net")
 
 
 def read_checkpoint(path: Path) -> Weights:
     if not path.is_file():
         raise InputError(f"{path}: no such file")
     try:
-        with torch.serialization.safe_globals(HARMLESS), warnings.catch_warnings():
+        # Archives of TorchScript would be loaded as programs.
+        if zipfile.is_zipfile(path) and any(
+            "constants.pkl" in n for n in zipfile.ZipFile(path).namelist()
+        ):
+            raise ValueError("a TorchScript archive")
+        with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             content: Any = (
                 safetensors.torch.load_file(path)
                 if path.suffix == ".safetensors"
-                else torch.load(path, map_location="cpu", weights_only=True)
+                else torch.load(
+                    path, map_location="cpu", pickle_module=unpickling, weights_only=False
+                )
             )
         tensors = next((content[key] for key in CONTAINER_KEYS if key in content), content)
         return {
@@ -44,7 +46,7 @@ def read_checkpoint(path: Path) -> Weights:
         raise InputError(f"{path}: cannot be read as a torch checkpoint: {error}") from error
     except Exception as error:  # torch has no one error for a damaged or foreign file
         raise InputError(
-            f"{path}: not a torch checkpoint, or one that holds objects other than weights"
+            f"{path}: not a torch checkpoint, or one with objects other than weights in their place"
         ) from error
 
 

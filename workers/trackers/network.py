@@ -6,6 +6,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from workers.engines.base import QueryNetwork, as_network_input
+
 
 class Maps(NamedTuple):
     """A network's answer for each of its N score-map cells."""
@@ -45,27 +47,20 @@ class SiameseNetwork(nn.Module, ABC):
         return torch.cat([self.cells_xy - near, self.cells_xy + far], dim=1)
 
 
-class PeakFinder(nn.Module):
-    """A whole query, from uint8 crop to winning box, so that an engine can run it in one call."""
+class PeakFinder(QueryNetwork):
+    """A Siamese network with its window-and-penalty step."""
 
     def __init__(self, network: SiameseNetwork, penalty: float, window: float) -> None:
-        super().__init__()
+        super().__init__(network.template_side, network.search_side)
         self.network = network
         self.penalty = penalty
         self.window = window
 
     def extra_repr(self) -> str:
-        return f"penalty={self.penalty}, window={self.window}"
+        return f"{super().extra_repr()}, penalty={self.penalty}, window={self.window}"
 
-    def blank_inputs(self, batch_size: int) -> tuple[Tensor, ...]:
-        """Arguments of the right shapes, on the network's device."""
-        network = self.network
-        templates, crops = (
-            network.hann.new_zeros((batch_size, side, side, 3), dtype=torch.uint8)
-            for side in (network.template_side, network.search_side)
-        )
-        previous_wh = network.hann.new_ones((batch_size, 2))
-        return crops, previous_wh, *network.embed(as_network_input(templates))
+    def embed(self, templates_bgr: Tensor) -> tuple[Tensor, ...]:
+        return self.network.embed(as_network_input(templates_bgr))
 
     def forward(self, crops_bgr: Tensor, previous_wh: Tensor, *embedding: Tensor) -> Tensor:
         """Rows of: centre x, y and size w, h in crop pixels; confidence; penalised confidence."""
@@ -83,12 +78,6 @@ class PeakFinder(nn.Module):
         ranking = penalised * (1 - self.window) + self.network.hann * self.window
         table = torch.cat([(near + far) / 2, size, confidence, penalised], dim=1)
         return table.gather(2, ranking.argmax(dim=2, keepdim=True).expand(-1, 6, -1))[:, :, 0]
-
-
-def as_network_input(crops_bgr: Tensor) -> Tensor:
-    """Channels stay last in memory on a CPU, and move first on a GPU: each is quicker so."""
-    images = crops_bgr.permute(0, 3, 1, 2).float()
-    return images.contiguous() if images.is_cuda else images
 
 
 def _scale_and_aspect(size_wh: Tensor) -> Tensor:

@@ -1,33 +1,26 @@
 """The tracking loop that Siamese trackers share: crop around the last box, find a peak, smooth."""
 
-from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import ClassVar, NamedTuple
-
-import torch
 
 from workers.boxes import Box
 from workers.device import Device
 from workers.engines.base import Embedding
-from workers.errors import InputError
 from workers.perturbation import Array, Image
 from workers.rendering.base import Colour
 from workers.settings import Fraction, NonNegative
-from workers.trackers import TRACKERS
-from workers.trackers.base import Query, Step, Tracker, TrackerModel, Weights
-from workers.trackers.checkpoints import (
-    ShapesOnly,
-    describe_mismatch,
-    needed_shapes,
-    read_checkpoint,
-)
+from workers.trackers.base import Query, Step, Tracker, Weights
 from workers.trackers.framing import Framing, Target, View
-from workers.trackers.layers import freeze
 from workers.trackers.network import PeakFinder, SiameseNetwork
+from workers.trackers.network_model import NetworkModel
 
 MIN_TARGET_PIXELS = 10.0
+
+
+def tuned(penalty: float, window: float, size_rate: float) -> dict[str, float]:
+    """One benchmark's preset."""
+    return {"penalty": penalty, "window": window, "size_rate": size_rate}
 
 
 class SiameseState(NamedTuple):
@@ -37,53 +30,18 @@ class SiameseState(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SiameseModel(TrackerModel):
+class SiameseModel(NetworkModel[SiameseNetwork]):
     penalty: NonNegative  # against changes of scale and aspect
     window: Fraction  # the Hann window's share in the ranking of cells
     size_rate: Fraction  # how fast the size follows a confident prediction
 
     framing_kind: ClassVar[type[Framing]] = Framing
-    unused_prefixes: ClassVar[tuple[str, ...]] = ()
-
-    @staticmethod
-    @abstractmethod
-    def architecture() -> SiameseNetwork: ...
-
-    @classmethod
-    def may_ignore(cls, key: str) -> bool:
-        """Whether a checkpoint may hold this key, which the network lacks."""
-        return key.startswith(cls.unused_prefixes)
-
-    def read_weights(self, path: Path) -> Weights:
-        weights, network = read_checkpoint(path), self._outline()
-        if mismatch := describe_mismatch(weights, network, self.may_ignore):
-            for name in TRACKERS.import_paths:
-                other = TRACKERS[name]
-                if issubclass(other, SiameseModel) and other._fits(weights):
-                    mismatch += f". It looks like a checkpoint of {name}"
-            raise InputError(f"{path}: these weights do not fit the tracker: {mismatch}")
-        return {key: weights[key] for key in needed_shapes(network)}
-
-    def network(self, weights: Weights) -> SiameseNetwork:
-        network = self.architecture()
-        network.load_state_dict({key: torch.tensor(values) for key, values in weights.items()})
-        freeze(network)
-        return network
 
     def framing(self, network: SiameseNetwork) -> Framing:
         return self.framing_kind(network.template_side, network.search_side)
 
     def build(self, weights: Weights, device: Device) -> "SiameseTracker":
         return SiameseTracker(self, self.network(weights), device)
-
-    @classmethod
-    def _outline(cls) -> SiameseNetwork:
-        with ShapesOnly():
-            return cls.architecture()
-
-    @classmethod
-    def _fits(cls, weights: Weights) -> bool:
-        return not describe_mismatch(weights, cls._outline(), cls.may_ignore)
 
 
 class SiameseTracker(Tracker):

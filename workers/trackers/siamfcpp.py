@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from dataclasses import dataclass
+from typing import ClassVar
 
 from torch import Tensor, nn
 
@@ -13,7 +14,7 @@ from workers.trackers.download import ManualDownload
 from workers.trackers.framing import SubpixelFraming
 from workers.trackers.layers import correlate_channels
 from workers.trackers.network import Maps, SiameseNetwork
-from workers.trackers.siamese import SiameseModel
+from workers.trackers.siamese import SiameseModel, tuned
 from workers.trackers.siamfcpp_head import DenseHead, named_block
 
 PUBLISHED = "https://drive.google.com/open?id=1XhWIU1KIt9wvFpzZqEDaX-GrgZ9AVcOC"
@@ -69,6 +70,11 @@ class SiamFcpp(SiameseModel):
 class SiamFcppGoogLeNet(SiamFcpp):
     """SiamFC++ on Inception v3, which its authors call GoogLeNet."""
 
+    presets: ClassVar = {
+        "vot2018": tuned(0.06721247775471334, 0.2444928917567117, 0.5093639624865886),
+        "otb": tuned(0.04326035639699788, 0.23689856952364602, 0.5384467870937999),
+        "uav123": tuned(0.0730171190610408, 0.2414722810296582, 0.5222592132697174),
+    }
     published = ManualDownload(
         PUBLISHED, "siamfcpp-googlenet-got-md5_e182dc4c3823427022eccf7313d740a7.pkl"
     )
@@ -82,6 +88,12 @@ class SiamFcppGoogLeNet(SiamFcpp):
 class SiamFcppAlexNet(SiamFcpp):
     """SiamFC++ on AlexNet."""
 
+    presets: ClassVar = {
+        **dict.fromkeys(["vot2018", "vot2018-lt"], tuned(0.08, 0.21, 0.58)),
+        **dict.fromkeys(
+            ["otb", "uav123"], tuned(0.05413758904760692, 0.23153228172839774, 0.5249642198880932)
+        ),
+    }
     published = ManualDownload(
         PUBLISHED, "siamfcpp-alexnet-got-md5_5e01cf6271ad42e935032b61b05854d3.pkl"
     )

@@ -8,8 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from workers.device import Device
+from workers.engines.base import as_network_input
 from workers.engines.batched import replayable, use_exact_float32
-from workers.trackers.network import SiameseNetwork, as_network_input
+from workers.trackers.network import SiameseNetwork
 from workers.training.losses import losses_towards
 
 

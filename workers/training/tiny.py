@@ -12,11 +12,11 @@ from torch.utils.data import DataLoader, Dataset
 from tqdm import tqdm
 
 from workers.device import tune_process
+from workers.engines.base import as_network_input
 from workers.randomness import generator_for
 from workers.synthetic.film import SyntheticClips
 from workers.trackers.checkpoints import needed_shapes
 from workers.trackers.download import Download
-from workers.trackers.network import as_network_input
 from workers.trackers.siamfcpp_tiny import SiamFcppTiny, TinyNetwork
 from workers.training.losses import losses_towards
 from workers.training.pairs import PairSampler, Source
