@@ -33,10 +33,11 @@ def conv_norm(
     stride: int = 1,
     *,
     padding: int = 0,
+    dilation: int = 1,
     groups: int = 1,
     bias: bool = False,
 ) -> tuple[nn.Conv2d, nn.BatchNorm2d]:
-    convolution = nn.Conv2d(inputs, outputs, kernel, stride, padding, groups=groups, bias=bias)
+    convolution = nn.Conv2d(inputs, outputs, kernel, stride, padding, dilation, groups, bias)
     return convolution, nn.BatchNorm2d(outputs)
 
 
@@ -51,9 +52,12 @@ def correlate_channels(search: Tensor, kernels: Tensor, padding: int = 0) -> Ten
 def freeze(network: nn.Module) -> None:
     """Fix the weights, and fold each batch norm into the convolution before it."""
     network.eval()
-    for block in [module for module in network.modules() if isinstance(module, nn.Sequential)]:
+    for block in list(network.modules()):
         for (first_name, first), (second_name, second) in pairwise(list(block.named_children())):
-            if isinstance(first, nn.Conv2d) and isinstance(second, nn.BatchNorm2d):
+            # Outside a sequence, only names such as conv2 and bn2 show that one feeds the other.
+            named_alike = second_name == first_name.replace("conv", "bn")
+            chained = isinstance(block, nn.Sequential) or named_alike
+            if chained and isinstance(first, nn.Conv2d) and isinstance(second, nn.BatchNorm2d):
                 setattr(block, first_name, fuse_conv_bn_eval(first, second))
                 setattr(block, second_name, nn.Identity())
     network.requires_grad_(False)
