@@ -1,5 +1,6 @@
 """What a Siamese network computes, and the window-and-penalty step that picks a box from it."""
 
+import copy
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from workers.engines.base import QueryNetwork, as_network_input
 
 
 class Maps(NamedTuple):
-    """A network's answer for each of its N score-map cells."""
+    """A network's answer for each of its N score-map cells. Each anchor counts as a cell."""
 
     logits: Tensor  # (batch, N): that the cell lies on the target
     corners: Tensor  # (batch, 4, N): left, top, right, bottom in crop pixels from the crop's centre
@@ -28,11 +29,24 @@ class SiameseNetwork(nn.Module, ABC):
         self.template_side = template_side
         self.search_side = search_side
         self.stride = stride
-        offsets = (torch.arange(cells) - cells // 2) * float(stride)
+        self.lay_out(cells)
+
+    def lay_out(self, cells: int) -> None:
+        """Set everything that depends on the side of the score map."""
+        self.cells = cells
+        offsets = (torch.arange(cells) - cells // 2) * float(self.stride)
         cells_xy = torch.stack(torch.meshgrid(offsets, offsets, indexing="xy")).flatten(1)
         hann = torch.hann_window(cells, periodic=False)
         self.register_buffer("cells_xy", cells_xy, persistent=False)
         self.register_buffer("hann", torch.outer(hann, hann).flatten(), persistent=False)
+
+    def resized(self, search_side: int) -> "SiameseNetwork":
+        """The same layers, shared, for search crops of another size."""
+        other = copy.copy(self)
+        other._buffers = dict(self._buffers)
+        other.search_side = search_side
+        other.lay_out(self.cells + (search_side - self.search_side) // self.stride)
+        return other
 
     @abstractmethod
     def embed(self, templates: Tensor) -> tuple[Tensor, ...]:
