@@ -14,5 +14,12 @@ TRACKERS: Registry[TrackerModel] = Registry(
         "siamfcpp-googlenet": "workers.trackers.siamfcpp:SiamFcppGoogLeNet",
         "siamfcpp-shufflenet": "workers.trackers.siamfcpp:SiamFcppShuffleNet",
         "siamfcpp-tiny": "workers.trackers.siamfcpp_tiny:SiamFcppTiny",
+        "siamrpn-alexnet": "workers.trackers.siamrpn:SiamRpnAlexNet",
+        "siamrpn-alexnet-otb": "workers.trackers.siamrpn:SiamRpnAlexNetOtb",
+        "siamrpnpp-resnet50": "workers.trackers.siamrpn:SiamRpnppResNet",
+        "siamrpnpp-resnet50-lt": "workers.trackers.siamrpn:SiamRpnppResNetLongTerm",
+        "siamrpnpp-resnet50-otb": "workers.trackers.siamrpn:SiamRpnppResNetOtb",
+        "opencv-mil": "workers.trackers.foreign.model:OpenCvMil",
     },
+    adapter="workers.trackers.foreign.model:Foreign",
 )

@@ -28,7 +28,11 @@ def centred_corners(boxes_xywh: Tensor, crop_side: int) -> Tensor:
 
 
 def positive_cells(cells_xy: Tensor, corners: Tensor) -> Tensor:
-    """(batch, N): cells inside the box. Half-open, so a box one stride wide always holds one."""
+    """(batch, N): cells inside the box. Half-open, so a box one stride wide always holds one.
+
+    All anchors of such a cell are positive. Choosing them by overlap, as SiamRPN's training does,
+    would leave a 32 px patch with none: it covers about a quarter of an anchor.
+    """
     return ((cells_xy >= corners[:, :2]) & (cells_xy < corners[:, 2:])).all(dim=1)
 
 
