@@ -7,6 +7,7 @@ TRACKERS: Registry[TrackerModel] = Registry(
     "tracker",
     TrackerModel,
     {
+        "dimp50": "workers.trackers.dimp.model:Dimp50",
         "nanotrack-v1": "workers.trackers.nanotrack:NanoTrackV1",
         "nanotrack-v2": "workers.trackers.nanotrack:NanoTrackV2",
         "nanotrack-v3": "workers.trackers.nanotrack:NanoTrackV3",
