@@ -1,5 +1,10 @@
 """The driver: decides and records, and never runs a network."""
 
+import os
+
+# Read when Ray is imported. Under `uv run`, Ray would build every worker a new environment.
+os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
+
 from orchestrator.api import available, check, export, query, run, score
 from workers.errors import InputError
 

@@ -7,15 +7,11 @@ from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
 from unittest import mock
 
-from workers.device import Device
-from workers.errors import InputError
-
-# Read when Ray is imported. Under `uv run`, Ray would build every worker a new environment.
-os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
-
 import ray
 
 from workers.actor import Post
+from workers.device import Device
+from workers.errors import InputError
 
 MAX_ATTEMPTS = 3  # for work whose actor dies
 OBJECT_STORE_BYTES = 1 << 30  # weights and messages only; frames never pass through it
@@ -36,7 +32,10 @@ class Placement(NamedTuple):
 
 @contextmanager
 def connect(
-    address: str | None, workers: int | None, import_folders: Sequence[str] = ()
+    address: str | None,
+    workers: int | None,
+    import_folders: Sequence[str] = (),
+    own_code: Sequence[str] = (),
 ) -> Iterator[Placement]:
     """A Ray that the caller has already started is used as it is, and left running."""
     with ExitStack() as stack:
@@ -45,7 +44,7 @@ def connect(
                 stack.enter_context(loopback_only())
             stack.callback(ray.shutdown)
             if address:
-                _join(address)
+                _join(address, own_code)
             else:
                 _start_embedded(workers)
         yield Placement(*_place(workers), import_folders)
@@ -75,9 +74,10 @@ def _start_embedded(workers: int | None) -> None:
     )
 
 
-def _join(address: str) -> None:
+def _join(address: str, own_code: Sequence[str]) -> None:
     try:
-        ray.init(address=address, logging_level=logging.ERROR)
+        runtime_env = {"py_modules": list(own_code)} if own_code else None
+        ray.init(address=address, runtime_env=runtime_env, logging_level=logging.ERROR)
     except (ConnectionError, ValueError) as error:
         raise InputError(f"cannot join the Ray cluster at {address}: {error}") from error
 

@@ -19,6 +19,23 @@ MAX_VALUES = 100_000  # counted after aliases are expanded
 Place = tuple[str | int, ...]
 
 
+class Unquoted(str):
+    """Text that YAML would take for a number or a truth value if it looked like one."""
+
+
+def with_yaml_types(value: Any) -> Any:
+    """For values whose types no field declares."""
+    if isinstance(value, dict):
+        return {key: with_yaml_types(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [with_yaml_types(item) for item in value]
+    if not isinstance(value, Unquoted):
+        return value
+    if re.fullmatch(r"[-+]?[\d.]+[eE][-+]?\d+", value):  # text to YAML 1.1, a number to people
+        return float(value)
+    return yaml.safe_load(value) if re.fullmatch(r"[-+.]?\w[\w.]*", value) else str(value)
+
+
 @dataclass
 class Document:
     name: str
@@ -72,7 +89,8 @@ class Document:
         if node.tag.endswith(":null"):
             return None
         # Scalars stay text until their field says what they are, so a sequence may be named 001.
-        return re.sub(r"\$\{(\w+)\}", lambda match: self._variable(match[1], place), node.value)
+        text = re.sub(r"\$\{(\w+)\}", lambda match: self._variable(match[1], place), node.value)
+        return text if getattr(node, "style", None) else Unquoted(text)
 
     def _mapping(self, node: yaml.MappingNode, place: Place) -> dict[str, Any]:
         own: dict[str, Any] = {}

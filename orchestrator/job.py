@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from os import PathLike
 from pathlib import Path
@@ -12,7 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from orchestrator.datasets import DATASETS
 from orchestrator.datasets.base import Dataset
-from orchestrator.document import Document, Place
+from orchestrator.document import Document, Place, with_yaml_types
 from workers.attacks import ATTACKS
 from workers.attacks.base import Attack
 from workers.errors import unknown
@@ -20,6 +21,7 @@ from workers.registry import Registry
 from workers.settings import Count, Seed
 from workers.trackers import TRACKERS
 from workers.trackers.base import TrackerModel
+from workers.trackers.foreign.model import Foreign
 from workers.universal.recipe import Recipe
 
 Component = TypeVar("Component")
@@ -151,9 +153,22 @@ def _entries(
         with document.blame(place):
             kind = registry[name]
         settings = {k: v for k, v in defaults.items() if hasattr(kind, k)} | settings
+        if kind is Foreign:
+            settings |= {"target": name, "args": _arguments(document, settings.get("args", {}))}
         component = _build(document, place, kind, settings, also_known=("name", "label"))
         entries[label] = Entry(name, label, component, place, frozenset(settings))
     return list(entries.values())
+
+
+def _arguments(document: Document, args: Any) -> Any:
+    """For a foreign tracker. One that names a file becomes a path, so that it is hashed."""
+    if not isinstance(args := with_yaml_types(args), dict):
+        return args
+    for name, value in args.items():
+        with suppress(OSError, RuntimeError, TypeError):  # most arguments are no path at all
+            if (path := document.folder / Path(value).expanduser()).is_file():
+                args[name] = path
+    return args
 
 
 def _build(

@@ -6,6 +6,7 @@ The driver owns the queue: Ray's own retries would rerun a call on an actor that
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 import ray
@@ -69,7 +70,9 @@ class Scheduler:
         return bool(self._calls)
 
     def _deal(self, seat: Seat, hand: list[Task]) -> bool:
-        if len(seat.units) >= self._placement.device.units_in_flight:
+        # A foreign tracker may keep state outside its object, so it gets one sequence at a time.
+        is_foreign = any(unit.tracker.model.is_foreign for unit in islice(seat.units.values(), 1))
+        if is_foreign or len(seat.units) >= self._placement.device.units_in_flight:
             return False
         tracker = _tracker_in_use(seat) or self._backlog.next_tracker(seat.held_tracker)
         if not (unit := self._backlog.take(tracker) if tracker else None):

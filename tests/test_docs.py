@@ -28,3 +28,15 @@ def test_the_example_job_loads(tmp_path, monkeypatch):
     monkeypatch.setenv("DATA", "data")
     (tmp_path / "job.yaml").write_text(blocks("jobs.md", "yaml")[0])
     assert load_job(tmp_path / "job.yaml").attacks[2].component.carry_weight == 0
+
+
+def test_the_plug_ins_run_as_printed(tmp_path, ray_session):
+    for name, source in zip(["matcher", "stripes"], blocks("extending.md", "python"), strict=True):
+        (tmp_path / f"{name}.py").write_text(source)
+    (tmp_path / "job.yaml").write_text(blocks("extending.md", "yaml")[0])
+    results = run(tmp_path / "job.yaml")
+    assert results.ok
+    clean, attacked = results.costs.to_pylist()
+    assert (clean["queries"], attacked["queries"]) == (0, 5)
+    assert 30 < attacked["rms"] <= 40
+    assert min(s["value"] for s in results.scores.to_pylist() if s["metric"] == "ao") > 0.3

@@ -8,6 +8,7 @@ import pytest
 from orchestrator import InputError, check
 from orchestrator.job import load_job
 from tests.helpers import save_job, write_clip
+from tests.test_datasets import write_otb
 from workers.attacks.iou import IouAttack
 
 TEXT = """\
@@ -141,3 +142,21 @@ def test_training_takes_a_benchmarks_training_split_by_default():
     )
     assert [entry.component.split for entry in job.datasets] == ["val", "test"]
     assert [entry.component.split for entry in job.trainings[0].datasets] == ["train", "train"]
+
+
+def test_presets_follow_the_dataset_unless_the_job_says_otherwise(job, tmp_path):
+    write_otb(tmp_path / "otb", "Dog", 2, boxes=2)
+    job["datasets"].append({"name": "otb", "root": str(tmp_path / "otb")})
+
+    def settings(**given):
+        trackers = [{"name": "tests.toys:Tuned", **given}]
+        units = check(job | {"trackers": trackers, "attacks": ["clean"]}).units[1:]
+        assert len({unit.tracker.label_id for unit in units}) == 1
+        return [(unit.tracker.model.a, unit.tracker.model.b) for unit in units]
+
+    assert settings() == [(0, 0), (1, 2)]
+    assert settings(a=0) == [(0, 0), (0, 2)]
+    assert settings(preset="otb") == [(1, 2)] * 2
+    assert settings(preset="none") == [(0, 0)] * 2
+    with pytest.raises(InputError, match="did you mean 'otb'"):
+        settings(preset="otb2")

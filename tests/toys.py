@@ -3,6 +3,7 @@
 import os
 import time
 from dataclasses import dataclass
+from typing import ClassVar
 
 import cv2
 import numpy as np
@@ -47,6 +48,14 @@ class BrightestTracker(Tracker):
 class Brightest(TrackerModel):
     def build(self, weights, device):
         return BrightestTracker(device)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tuned(Brightest):
+    a: int = 0
+    b: int = 0
+
+    presets: ClassVar = {"otb": {"a": 1, "b": 2}}
 
 
 @dataclass(kw_only=True)

@@ -16,6 +16,7 @@ class Registry(Generic[Component]):
     kind: str
     base: type
     import_paths: dict[str, str]
+    adapter: str | None = None  # the component that wraps any other callable
 
     def __getitem__(self, name: str) -> type[Component]:
         import_path = self.import_paths.get(name, name)
@@ -23,9 +24,11 @@ class Registry(Generic[Component]):
             raise InputError(unknown(self.kind, name, self.import_paths))
         try:
             component = resolve_name(import_path)
-        except (ImportError, AttributeError, ValueError) as error:
+        except Exception as error:  # the user's module may raise anything
             raise InputError(f"cannot import {self.kind} {name!r}: {error}") from error
         if not (isinstance(component, type) and issubclass(component, self.base)):
+            if self.adapter and callable(component):
+                return self[self.adapter]
             base = f"{self.base.__module__}.{self.base.__name__}"
             raise InputError(f"{self.kind} {name!r} is not a subclass of {base}")
         return cast(type[Component], component)

@@ -1,28 +1,31 @@
 """What makes a component the same one. Labels and paths stay out of it."""
 
-import inspect
-from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from orchestrator.own_code import code_digest
 from workers.errors import InputError
 from workers.hashing import digest, sha256_of
 
 
 def resolved_settings(name: str, component: Any) -> dict[str, Any]:
     """Every setting, defaults included, with files replaced by their hashes."""
-    settings = {"name": name}
+    settings: dict[str, Any] = {"name": name}
     for field in fields(component):
         if field.init:
-            value = getattr(component, field.name)
-            settings[field.name] = _content_of(value) if isinstance(value, Path) else value
+            settings[field.name] = _without_paths(getattr(component, field.name))
     if ":" in name:  # the user's own: editing it must not resume its old results
-        with suppress(OSError, TypeError):  # a class typed at a prompt has no file
-            settings["source"] = sha256_of(inspect.getfile(type(component)))
+        settings["source"] = code_digest(name)
     return to_jsonable_python(settings)
+
+
+def _without_paths(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_paths(item) for key, item in value.items()}
+    return _content_of(value) if isinstance(value, Path) else value
 
 
 def _content_of(path: Path) -> str:

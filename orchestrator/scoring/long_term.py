@@ -23,7 +23,8 @@ def long_term_tallies(sequences: Sequence[Sequence[Record]]) -> Tallies:
 
 
 def _confidence(run: Record) -> Floats:
-    return np.full(len(run), np.nan) if run.confidence is None else run.confidence
+    """A tracker that gives none is taken to be always sure."""
+    return np.array([np.nan] + [1] * (len(run) - 1)) if run.confidence is None else run.confidence
 
 
 def _thresholds(confidences: Floats) -> Floats:

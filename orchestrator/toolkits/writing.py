@@ -89,5 +89,5 @@ def _marked_lines(run: Record) -> Iterator[str]:
 
 
 def _confidence_lines(run: Record) -> list[str]:
-    confidence = np.full(len(run), np.nan) if run.confidence is None else run.confidence
+    confidence = np.ones(len(run)) if run.confidence is None else run.confidence
     return ["", *map(repr, confidence[1:].tolist())]

@@ -55,5 +55,7 @@ class Oracle(ABC):
 
     def _advance(self, pixels: Array, crop: Array | None = None) -> Tracking[tuple[Box, float]]:
         """The one step of each frame whose state is kept."""
-        ((box, confidence, self._state),) = yield [Query(self._state, Image(pixels), crop)]
+        ((box, confidence, self._state),) = yield [
+            Query(self._state, Image(pixels), crop, is_kept=True)
+        ]
         return box, confidence

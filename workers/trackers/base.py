@@ -24,6 +24,7 @@ class Query(NamedTuple):
     state: Any
     image: Image
     crop: Array | None = None  # from a crop-space attack: read this in place of the image's window
+    is_kept: bool = False  # `state` will not be used again, so a tracker may update it in place
 
 
 class Step(NamedTuple):
@@ -56,6 +57,7 @@ class TrackerModel(ABC):
     # Whose published settings to use. By default each dataset's own; "none" keeps the defaults.
     preset: str | None = None
 
+    is_foreign: ClassVar[bool] = False  # so it is tried out before a run
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # settings by benchmark
     published: ClassVar[Download | ManualDownload | None] = None
 

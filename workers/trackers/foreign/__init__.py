@@ -1,0 +1,1 @@
+"""Trackers that were written for another toolkit, and are run unmodified."""
