@@ -38,16 +38,22 @@ def read_checkpoint(path: Path) -> Weights:
                 )
             )
         tensors = next((content[key] for key in CONTAINER_KEYS if key in content), content)
-        return {
-            key.removeprefix("module."): tensor.detach().float().numpy()
-            for key, tensor in tensors.items()
-        }
+        return _unwrapped({key: tensor.detach().float().numpy() for key, tensor in tensors.items()})
     except OSError as error:
         raise InputError(f"{path}: cannot be read as a torch checkpoint: {error}") from error
     except Exception as error:  # torch has no one error for a damaged or foreign file
         raise InputError(
             f"{path}: not a torch checkpoint, or one with objects other than weights in their place"
         ) from error
+
+
+def _unwrapped(weights: Weights) -> Weights:
+    """Without the prefixes that trainers' wrappers add to keys."""
+    weights = {key.removeprefix("module."): values for key, values in weights.items()}
+    # Ocean's online trainer holds the whole tracker under a name that DiMP gives its backbone.
+    if any(key.startswith("feature_extractor.connect_model.") for key in weights):
+        return {key.removeprefix("feature_extractor."): values for key, values in weights.items()}
+    return weights
 
 
 class ShapesOnly(TorchFunctionMode):
