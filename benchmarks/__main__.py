@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import iou_attack, memory, scoring, training_sets, universal
+from benchmarks import iou_attack, memory, scoring, trackers, training_sets, universal
 from benchmarks.material import Material
 
 SECTIONS = {
@@ -14,6 +14,8 @@ SECTIONS = {
     "tiny": universal.tiny_tracker,
     "scoring": scoring.whole_benchmarks,
     "training-sets": training_sets.start_times,
+    "trackers": trackers.beside_their_networks,
+    "wrapping": trackers.wrapping_cost,
     "memory": memory.by_sequence_length,
 }
 

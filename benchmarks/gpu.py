@@ -136,7 +136,7 @@ def training(model: SiameseModel, gpu: Device, clips: Sequence[Clip]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.gpu")
-    parser.add_argument("trackers", nargs="*", default=["siamfcpp-tiny", "siamfcpp-googlenet"])
+    parser.add_argument("trackers", nargs="*", default=["siamfcpp-tiny", "siamrpnpp-resnet50"])
     names = parser.parse_args().trackers
     if not torch.cuda.is_available():
         parser.error("torch sees no GPU")

@@ -88,6 +88,13 @@ def test_the_baselines_and_ycbcr():
     assert fake is None
     assert (search != 100).mean() > 0.9
 
+    _, ((wider, _),) = forge(
+        bound(some_pattern("uap")), truths, np.full((271, 271, 3), 100, np.uint8)
+    )
+    np.testing.assert_array_equal(
+        wider, np.pad(search, [(8, 8), (8, 8), (0, 0)], constant_values=100)
+    )
+
     pattern = some_pattern("ycbcr")
     _, ((search, (x, y, w, h)),) = forge(bound(pattern), truths)
     luma = search @ [0.114, 0.587, 0.299]

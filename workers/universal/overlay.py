@@ -1,5 +1,7 @@
 """Putting a pattern on crops (Eq. 6 and 7), in training and in tracking alike."""
 
+import numpy as np
+
 from workers.boxes import Box
 from workers.perturbation import Array, Image, Layer, Perturbation
 from workers.rendering.base import Renderer
@@ -21,6 +23,8 @@ class Overlay:
 
     def __init__(self, pattern: Pattern, renderer: Renderer) -> None:
         self._renderer = renderer
+        self._pattern = pattern
+        self._search_parts: dict[int, Array] = {}
         self._is_pasted = pattern.method == "paste"
         self._parts = {name: renderer.upload(pattern.in_bgr(name).copy()) for name in pattern.parts}
 
@@ -28,7 +32,7 @@ class Overlay:
         return self._sum(crop, self._parts.get("template"))
 
     def on_search(self, crop: Array, patch: Box | None) -> Array:
-        everywhere = self._parts.get("search")
+        everywhere = self._search_part(len(crop)) if "search" in self._pattern.parts else None
         result = self._sum(crop, everywhere)
         if patch and "patch" in self._parts:
             result, region = self._renderer.stack([result])[0], region_of(patch)  # a copy
@@ -36,6 +40,14 @@ class Overlay:
             also = None if everywhere is None else everywhere[region]
             result[region] = self._sum(below, self._parts["patch"], also)
         return result
+
+    def _search_part(self, side: int) -> Array:
+        """Centred, for a tracker that widens its search."""
+        if side not in self._search_parts:
+            part = self._pattern.in_bgr("search")
+            margins = [((side - len(part)) // 2,) * 2] * 2 + [(0, 0)]
+            self._search_parts[side] = self._renderer.upload(np.pad(part, margins))
+        return self._search_parts[side]
 
     def _sum(self, pixels: Array, *parts: Array | None) -> Array:
         layers = {Layer(values): 1.0 for values in parts if values is not None}

@@ -1,7 +1,8 @@
 """ResNet-50 with torchvision's keys, in the layouts that trackers use."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import torch
 from torch import Tensor, nn
 
 from workers.trackers.layers import conv_norm
@@ -52,10 +53,21 @@ class Bottleneck(nn.Module):
             self.downsample.extend(conv_norm(inputs, outputs, 1, stage.stride))
 
     def forward(self, features: Tensor) -> Tensor:
-        inner = self.bn1(self.conv1(features)).relu_()
-        inner = self.bn2(self.conv2(inner)).relu_()
-        total: Tensor = self.bn3(self.conv3(inner)).add_(self.downsample(features))
-        return total.relu_()
+        inner = _rectified(self.conv2, self.bn2, _rectified(self.conv1, self.bn1, features))
+        return _rectified(self.conv3, self.bn3, inner, shortcut=self.downsample(features))
+
+
+def _rectified(
+    conv: nn.Conv2d, norm: nn.Module, x: Tensor, shortcut: Tensor | None = None
+) -> Tensor:
+    if x.is_cuda and x.dtype == torch.bfloat16:  # so it is frozen, and its norm is folded in
+        # As separate passes, the bias, sum and ReLU take longer than the convolution.
+        layout: Any = conv.stride, conv.padding, conv.dilation, conv.groups
+        if shortcut is None:
+            return torch.cudnn_convolution_relu(x, conv.weight, conv.bias, *layout)
+        return torch.cudnn_convolution_add_relu(x, conv.weight, shortcut, 1, conv.bias, *layout)
+    total: Tensor = norm(conv(x))
+    return (total if shortcut is None else total.add_(shortcut)).relu_()
 
 
 class ResNet50(nn.Module):
