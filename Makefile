@@ -3,7 +3,7 @@ PYTHON ?= python3
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint wheel
 
 install: .venv/installed
 
@@ -17,6 +17,9 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+wheel: install
+	$(BIN)/pip wheel --quiet --no-deps --wheel-dir dist .
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

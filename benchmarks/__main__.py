@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import iou_attack, memory, scoring, trackers, training_sets, universal
+from benchmarks import iou_attack, memory, scale, scoring, trackers, training_sets, universal
 from benchmarks.material import Material
 
 SECTIONS = {
@@ -16,6 +16,8 @@ SECTIONS = {
     "training-sets": training_sets.start_times,
     "trackers": trackers.beside_their_networks,
     "wrapping": trackers.wrapping_cost,
+    "workers": scale.two_workers,
+    "units": scale.many_units,
     "memory": memory.by_sequence_length,
 }
 

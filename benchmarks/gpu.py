@@ -16,6 +16,7 @@ import torch
 
 from benchmarks.timing import median_seconds
 from benchmarks.weights import some_weights
+from orchestrator.resources import Resources
 from workers.attacks.iou import IouAttack
 from workers.boxes import Box
 from workers.clip import Clip
@@ -141,7 +142,7 @@ def main() -> None:
     if not torch.cuda.is_available():
         parser.error("torch sees no GPU")
     tune_process(threads=1)
-    gpu = Device.gpu()
+    gpu = Device("cuda", Resources().batch_size)
     print(gpu.description, "with torch", torch.__version__)
     with tempfile.TemporaryDirectory() as scratch:
         clips = write_clips(Path(scratch))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 
     from orchestrator.planning.plan import Plan
     from orchestrator.results import Results
+    from orchestrator.store.compaction import Compaction
     from orchestrator.toolkits.reading import Scores
 
 Toolkit: TypeAlias = Literal["pysot", "got10k", "vot"]
@@ -45,7 +47,10 @@ def run(
     if plan.pending or plan.pending_trainings:
         from orchestrator.execution import execute
 
-        training_errors = execute(plan, address, workers)
+        resources = plan.job.resources
+        training_errors = execute(
+            plan, address, replace(resources, workers=workers or resources.workers)
+        )
     return collect_results(plan, manifest, training_errors)
 
 
@@ -71,6 +76,14 @@ def export(store: Location, out: Location, *, toolkit: Toolkit = "pysot") -> lis
     from orchestrator.toolkits.writing import export_store
 
     return export_store(Views(Store.existing(store)), Path(out).expanduser(), toolkit)
+
+
+def compact(store: Location) -> Compaction:
+    """Merge the units' small files. It is safe to stop, and to run beside a job."""
+    from orchestrator.store.compaction import compact_store
+    from orchestrator.store.folder import Store
+
+    return compact_store(Store.existing(store))
 
 
 def available() -> pa.Table:

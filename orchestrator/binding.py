@@ -8,7 +8,7 @@ import numpy as np
 
 from orchestrator.planning.trainings import PlannedTraining
 from orchestrator.planning.units import Snapshot, Unit
-from orchestrator.store.folder import UNITS, Store
+from orchestrator.store.folder import Store
 from orchestrator.store.trainings import TrainingFiles
 from workers.attacks.noise import MatchedNoise
 from workers.attacks.universal import UniversalAttack
@@ -17,7 +17,7 @@ from workers.errors import InputError
 from workers.events import Event
 from workers.runner import Task
 from workers.training.pairs import Source
-from workers.universal.pattern import Pattern, read_pattern
+from workers.universal.pattern import Pattern
 
 
 class Binder:
@@ -28,7 +28,7 @@ class Binder:
     def task(self, unit: Unit) -> Task:
         planned, attack = unit.attack, copy.copy(unit.attack.attack)
         if isinstance(attack, MatchedNoise) and unit.matches:
-            matched = self._store.read(UNITS, unit.matches, ["event", "rms"])
+            matched = self._store.read_unit(unit.matches, ["event", "rms"])
             was_attacked = matched["event"].to_numpy() != Event.START
             attack.match(np.where(was_attacked, matched["rms"].to_numpy(), np.nan).tolist())
         elif isinstance(attack, UniversalAttack) and (source := planned.pattern):
@@ -46,15 +46,15 @@ class Binder:
         ]
 
     def _as_tracked(self, unit: Unit) -> Clip:
-        if not self._store.has(UNITS, unit.key):
+        if self._store.failure(unit.key) and unit.key not in self._store.done_keys():
             raise InputError(
                 f"the tracker's own boxes are missing: {self._store.failure(unit.key)}"
             )
-        columns = self._store.read(UNITS, unit.key, list("xywh")).columns
+        columns = self._store.read_unit(unit.key, list("xywh")).columns
         return replace(unit.clip, truth_xywh=np.column_stack([c.to_numpy() for c in columns]))
 
     def _read_snapshot(self, snapshot: Snapshot) -> Pattern:
-        path = TrainingFiles(self._store, snapshot.key).path(snapshot.iteration)
-        if not path.exists():
+        files = TrainingFiles(self._store, snapshot.key)
+        if files.missing([snapshot.iteration]):
             raise InputError(f"it needs the training {snapshot.label!r}, which failed")
-        return read_pattern(path)[0]
+        return files.read(snapshot.iteration)[0]

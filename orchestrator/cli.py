@@ -113,6 +113,13 @@ def export(
     print(*api.export(store, out, toolkit=toolkit), sep="\n")
 
 
+@app.command()
+def compact(store: Annotated[str, typer.Argument(metavar="STORE")]) -> None:
+    """Merge a store's small files, which makes queries quicker."""
+    units, packs = api.compact(store)
+    print(f"{units} files merged into {packs}")
+
+
 @app.command("list")
 def list_available() -> None:
     """List the trackers, datasets and attacks, with their settings."""

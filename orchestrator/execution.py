@@ -1,55 +1,50 @@
-"""Carrying out a plan: trainings first, then the units."""
-
-import ray
-from ray.exceptions import RayError
+"""Carrying out a plan: self-checks, then trainings, then the units."""
 
 from orchestrator.binding import Binder
-from orchestrator.cluster import Placement, connect
+from orchestrator.cluster import connect
 from orchestrator.own_code import code_to_ship
+from orchestrator.placement import Placement
 from orchestrator.planning.plan import Plan
 from orchestrator.planning.trainings import PlannedTraining
 from orchestrator.planning.units import PlannedTracker
+from orchestrator.pool import Pool, input_error_in
+from orchestrator.resources import Resources
 from orchestrator.scheduler import Scheduler
 from orchestrator.store.trainings import TrainingFiles
-from orchestrator.trainer import Trainer, TrainingFailed
+from orchestrator.trainer import TrainingFailed, train
 from workers.actor import Worker
 from workers.errors import InputError
 
 
-def execute(plan: Plan, address: str | None, workers: int | None) -> dict[str, str]:
+def execute(plan: Plan, address: str | None, resources: Resources) -> dict[str, str]:
     """Returns the errors of failed trainings, by label. Failed units are in the store."""
-    errors = {}
-    job, folder = plan.job, plan.job.document.folder
-    names = (
-        [e.name for e in job.trackers]
-        + [e.name for e in job.attacks]
-        + [e.name for e in job.datasets]
-    )
-    with connect(address, workers, [str(folder)], code_to_ship(names, folder)) as placement:
-        for tracker in {u.tracker.id: u.tracker for u in plan.pending.values()}.values():
+    errors, job, pending = {}, plan.job, plan.pending
+    own_code = code_to_ship(job.component_names, job.document.folder)
+    with connect(address, resources.workers and resources.workers * resources.cpus, own_code):
+        placement = Placement.on_cluster(resources, [str(job.document.folder)])
+        for tracker in {unit.tracker.id: unit.tracker for unit in pending.values()}.values():
             if tracker.model.is_foreign:
                 _try_out(tracker, placement)
         for training in plan.pending_trainings:
             try:
                 _train(plan, training, placement)
-            except (TrainingFailed, InputError) as error:
+            except TrainingFailed as error:
                 errors[training.label] = str(error)
-        Scheduler(plan.store, plan.pending, placement).run()
+        Scheduler(plan.store, pending, placement).run()
     return errors
 
 
 def _try_out(tracker: PlannedTracker, placement: Placement) -> None:
     """Building it runs its self-check."""
-    worker = placement.start(Worker)
-    try:
-        ray.get(worker.advance.remote([], (tracker.model, tracker.weights)))
-    except RayError as error:
-        cause = getattr(error, "cause", None)
-        raise InputError(
-            f"{tracker.label}: {cause if isinstance(cause, InputError) else error}"
-        ) from error
-    finally:
-        ray.kill(worker)
+    with Pool(placement, Worker) as pool:
+        while True:
+            pool.grow(1)
+            for member in pool.idle():
+                pool.ask(member, member.actor.advance.remote([], (tracker.model, tracker.weights)))
+            for _, answer in pool.answers():
+                if isinstance(answer, Exception):
+                    raise InputError(f"{tracker.label}: {input_error_in(answer) or answer}")
+                return
 
 
 def _train(plan: Plan, training: PlannedTraining, placement: Placement) -> None:
@@ -59,4 +54,8 @@ def _train(plan: Plan, training: PlannedTraining, placement: Placement) -> None:
     done = plan.store.done_keys()
     unlabelled = {u.key: u for units in training.labelling for u in units if u.key not in done}
     Scheduler(plan.store, unlabelled, placement).run()
-    Trainer(training, Binder(plan.store).sources(training), files, placement).run()
+    try:
+        sources = Binder(plan.store).sources(training)
+    except InputError as error:
+        raise TrainingFailed(str(error)) from error
+    train(training, sources, files, placement)

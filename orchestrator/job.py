@@ -14,6 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 from orchestrator.datasets import DATASETS
 from orchestrator.datasets.base import Dataset
 from orchestrator.document import Document, Place, with_yaml_types
+from orchestrator.resources import Resources
 from workers.attacks import ATTACKS
 from workers.attacks.base import Attack
 from workers.errors import unknown
@@ -33,7 +34,8 @@ class Outline:
     """The top level of a job file."""
 
     name: str | None = None
-    store: Path = Path("results")
+    store: str | Path = "results"
+    resources: dict[str, Any] = field(default_factory=dict)
     trackers: Entries
     datasets: Entries | None = None
     train: Entries | None = None
@@ -79,12 +81,18 @@ class TrainingEntry:
 class Job:
     document: Document
     name: str
-    store: Path
+    store: str | Path
+    resources: Resources
     trackers: list[Entry[TrackerModel]]
     datasets: list[Entry[Dataset]]
     trainings: list[TrainingEntry]
     attacks: list[Entry[Attack]]
     seeds: list[int]
+
+    @property
+    def component_names(self) -> list[str]:
+        entries: list[Entry[Any]] = [*self.trackers, *self.datasets, *self.attacks]
+        return [entry.name for entry in entries]
 
 
 def load_job(source: str | PathLike[str] | Mapping[str, Any]) -> Job:
@@ -106,7 +114,10 @@ def load_job(source: str | PathLike[str] | Mapping[str, Any]) -> Job:
     return Job(
         document,
         outline.name or Path(document.name).stem,
-        outline.store,
+        outline.store
+        if "://" in str(outline.store)
+        else document.folder / Path(outline.store).expanduser(),
+        _build(document, ("resources",), Resources, outline.resources),
         _entries(document, ("trackers",), outline.trackers, TRACKERS),
         _entries(document, ("datasets",), outline.datasets or [], DATASETS),
         _trainings(document, outline.train or []),

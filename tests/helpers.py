@@ -65,13 +65,18 @@ def training_job(tmp_path, **settings):
     }
 
 
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
 @contextmanager
 def killed_run(job_path, is_time_to_kill, *options):
     """`kill -9` of a driver. Ray's agents outlive it by a minute, so they are ended afterwards."""
     driver = subprocess.Popen([*CLI, "run", job_path, *options])
-    deadline = time.monotonic() + 120
-    while not is_time_to_kill() and time.monotonic() < deadline:
-        time.sleep(0.01)
+    wait_until(is_time_to_kill)
     descendants = psutil.Process(driver.pid).children(recursive=True)
     driver.kill()
     assert driver.wait() == -signal.SIGKILL

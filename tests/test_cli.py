@@ -5,13 +5,23 @@ import ipaddress
 import json
 import re
 import shutil
+import signal
 import subprocess
 import sys
 
 import pytest
 
 from orchestrator import check, run
-from tests.helpers import CLI, all_frames, killed_run, rows, save_job, trackstress, training_job
+from tests.helpers import (
+    CLI,
+    all_frames,
+    killed_run,
+    rows,
+    save_job,
+    trackstress,
+    training_job,
+    wait_until,
+)
 
 
 def test_run_check_and_query(job, tmp_path):
@@ -110,3 +120,24 @@ def test_a_killed_training_ends_bit_for_bit_where_an_unbroken_one_does(tmp_path)
     assert resumed.perturbations["mine"].read_bytes() == unbroken.perturbations["mine"].read_bytes()
     losses = "SELECT * EXCLUDE (seconds) FROM training ORDER BY step"
     assert rows(resumed.store, losses) == rows(unbroken.store, losses)
+
+
+def test_ctrl_c_stops_cleanly_and_two_drivers_then_share_the_store(job, tmp_path):
+    path = save_job(
+        tmp_path, job | {"attacks": ["iou", "tests.toys:Slow"], "seeds": list(range(8))}
+    )
+    command = [*CLI, "run", path, "--workers=1"]
+    driver = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+    wait_until(lambda: any(tmp_path.glob("store/units/*.parquet")))
+    driver.send_signal(signal.SIGINT)
+    _, errors = driver.communicate(timeout=60)
+    assert driver.returncode == 130
+    assert errors.endswith("the same command resumes.\n")
+    assert "Traceback" not in errors
+
+    drivers = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(2)]
+    first, second = (driver.communicate(timeout=240)[0] for driver in drivers)
+    assert [driver.returncode for driver in drivers] == [0, 0]
+    assert first == second
+    assert len(rows(job["store"], "FROM runs")) == 32
+    assert len(all_frames(job["store"])) == 32 * 6

@@ -2,6 +2,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -101,3 +102,29 @@ def test_units_in_flight_together_give_the_rows_they_give_alone(clip):
         alone = track_of(tracker, clip, task.attack, device, task.seed)
         np.testing.assert_array_equal(together[task.key].track.rms, alone.rms)
         np.testing.assert_array_equal(together[task.key].track.boxes_xywh, alone.boxes_xywh)
+
+
+class ShortOfMemory(BrightestTracker):
+    """Has room for so many sequences at once."""
+
+    room = 3
+
+    def step(self, queries):
+        if len(self.runner.progress()) > self.room:
+            raise torch.OutOfMemoryError
+        return super().step(queries)
+
+
+def test_lack_of_memory_lowers_the_units_in_flight_and_changes_no_row(clip):
+    device = DEVICES["tensor"]
+    tracker = ShortOfMemory(device)
+    tasks = [Task(str(seed), clip, IouAttack(), seed) for seed in range(8)]
+    expected = {
+        o.key: o.track.rms.tolist() for o in Runner(BrightestTracker(device), device).run(tasks)
+    }
+    tracker.runner = Runner(tracker, device)
+    assert {o.key: o.track.rms.tolist() for o in tracker.runner.run(tasks)} == expected
+    assert tracker.runner.capacity == 2
+
+    tracker.room = 0
+    assert all("resources.batch_size" in outcome.error for outcome in tracker.runner.run(tasks))

@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from orchestrator import InputError, check, query, run
+from orchestrator.execution import execute
 from tests.helpers import all_frames, rows
 
 pytestmark = pytest.mark.usefixtures("ray_session")
@@ -112,6 +113,30 @@ def test_a_dead_actors_unit_is_retried_but_not_for_ever(job, tmp_path):
     assert (failure["attack"], "failed 3 times" in failure["error"]) == ("always", True)
     assert (tmp_path / "died").exists()
     assert [row["attack"] for row in all_frames(job["store"])] == ["once"] * 6
+
+
+def test_a_hung_unit_meets_its_deadline_and_a_crashing_one_keeps_its_traceback(job):
+    job["datasets"][0]["sequences"] = ["one"]
+    job["attacks"] = ["tests.toys:Hanging", "tests.toys:Raising", "clean"]
+    results = run(job | {"resources": {"deadline_seconds": 2}})
+    hung, crashed = results.failures["error"].to_pylist()
+    assert "no progress for 2 seconds" in hung
+    assert "toys.py" in crashed
+    assert crashed.endswith("ZeroDivisionError: in the attack")
+    assert set(results.scores["attack"].to_pylist()) == {"clean"}
+
+
+@pytest.mark.parametrize("resources", [{"cpus": 99}, {"gpus": 0.5}])
+def test_a_request_that_no_node_can_meet_is_refused(job, resources):
+    with pytest.raises(InputError, match="but no node has that; the most are 2 CPUs and 0 GPUs"):
+        run(job | {"resources": resources})
+
+
+def test_data_that_a_node_lacks_is_named(job, tmp_path):
+    plan = check(job)
+    (tmp_path / "clips").rename(tmp_path / "elsewhere")
+    with pytest.raises(InputError, match=r"on node \S+ \(127.0.0.1\): .*1\.png is missing"):
+        execute(plan, None, plan.job.resources)
 
 
 def test_odd_paths_and_labels_stay_text(job, tmp_path):

@@ -66,7 +66,7 @@ def test_the_sharded_gradient_equals_the_whole_batchs(method):
     summed = {name: sum(shard.gradients[name] for shard in shards) for name in pattern.parts}
     ours = objective_gradient(summed, sum(shard.positives for shard in shards), pattern, recipe)
 
-    samples = [sample for shard in recipe.shards for sample in worker.samples(7, shard)]
+    samples = [sample.result() for shard in recipe.shards for sample in worker.samples(7, shard)]
     assert len(samples) == 5
     for name, expected in plain_gradient(pattern, samples, recipe).items():
         assert np.linalg.norm(ours[name] - expected) < 0.01 * np.linalg.norm(expected)

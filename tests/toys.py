@@ -82,3 +82,15 @@ class Fatal(FrameAttack):
             except FileExistsError:
                 pass
         return NOTHING
+
+
+@dataclass(kw_only=True)
+class Hanging(FrameAttack):
+    def perturb(self, scene):
+        time.sleep(3600)
+
+
+@dataclass(kw_only=True)
+class Raising(FrameAttack):
+    def perturb(self, scene):
+        raise ZeroDivisionError("in the attack")

@@ -1,14 +1,17 @@
 """The Ray actors: one that runs units, and one that computes training shards."""
 
+import socket
 import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import ray
+import torch
 
 from workers.device import Device, tune_process
+from workers.errors import InputError
 from workers.provenance import library_versions
-from workers.runner import Outcome, Runner, Task
+from workers.runner import OUT_OF_MEMORY, Outcome, Runner, Task
 from workers.trackers.base import TrackerModel, Weights
 from workers.trackers.siamese import SiameseModel
 from workers.training.pairs import Source
@@ -19,32 +22,46 @@ from workers.universal.shards import Contribution, ShardWorker
 POLL_SECONDS = 0.5
 
 
-class Report(NamedTuple):
-    outcomes: list[Outcome]
-    progress: dict[str, tuple[int, int]]
-    device: str
-    versions: dict[str, str]
-
-
 class Post(NamedTuple):
     """What every actor is told when it starts."""
 
-    device: Device
     threads: int
+    has_gpu: bool
+    batch_size: int
     import_folders: Sequence[str]
 
-    def take_up(self) -> Device:
-        sys.path.extend(self.import_folders)
-        tune_process(self.threads)
-        return self.device
+
+class Greeting(NamedTuple):
+    node: str
+    device: str
+    capacity: int  # units at once
+
+
+class Report(NamedTuple):
+    outcomes: list[Outcome]
+    returned: list[str]  # keys of units that it had no memory for
+    capacity: int
+    progress: dict[str, tuple[int, int]]
+    versions: dict[str, str]
+
+
+class Actor:
+    def __init__(self, post: Post) -> None:
+        sys.path.extend(post.import_folders)
+        tune_process(post.threads)
+        uses_gpu = post.has_gpu and torch.cuda.is_available()
+        self._device = Device("cuda", post.batch_size) if uses_gpu else Device()
+
+    def greet(self) -> Greeting:
+        node = f"node {socket.gethostname()} ({ray.util.get_node_ip_address()})"
+        return Greeting(node, self._device.description, self._device.units_in_flight)
 
 
 @ray.remote
-class Worker:
-    """A runner that the driver feeds, and polls for progress."""
+class Worker(Actor):
+    """A runner that the driver feeds, and polls for progress. An InputError stops the job."""
 
-    def __init__(self, post: Post) -> None:
-        self._device = post.take_up()
+    _runner: Runner | None = None
 
     def advance(
         self, tasks: Sequence[Task], tracker: tuple[TrackerModel, Weights] | None
@@ -52,22 +69,43 @@ class Worker:
         """Take on `tasks` and work for a moment. `tracker` replaces the one in use."""
         if tracker:
             model, weights = tracker
-            self._runner = Runner(model.build(weights, self._device), self._device)
+            self._runner = None  # frees its memory first
+            try:
+                self._runner = Runner(model.build(weights, self._device), self._device)
+            except torch.OutOfMemoryError:
+                raise InputError(OUT_OF_MEMORY) from None
+        runner = self._runner
+        assert runner
         for task in tasks:
-            self._runner.add(task)
-        outcomes = self._runner.advance(POLL_SECONDS)
-        progress = self._runner.progress()
-        return Report(outcomes, progress, self._device.description, library_versions())
+            if missing := task.clip.frames.unreachable():
+                raise InputError(
+                    f"{missing} is missing; every node needs the data at the same path"
+                )
+            runner.add(task)
+        outcomes = runner.advance(POLL_SECONDS)
+        return Report(
+            outcomes,
+            [task.key for task in runner.take_returned()],
+            runner.capacity,
+            runner.progress(),
+            library_versions(),
+        )
 
 
 @ray.remote
-class Learner:
+class Learner(Actor):
     def __init__(
         self, post: Post, assignment: tuple[SiameseModel, Weights, Sequence[Source], Recipe]
     ) -> None:
-        self._shards = ShardWorker(*assignment, post.take_up())
+        super().__init__(post)
+        self._shards = ShardWorker(*assignment, self._device)
 
     def contribute(
         self, pattern: Pattern, iteration: int, shards: Sequence[int]
     ) -> list[Contribution]:
-        return self._shards.contribute(pattern, iteration, shards)
+        try:
+            return self._shards.contribute(pattern, iteration, shards)
+        except torch.OutOfMemoryError:
+            raise InputError(
+                "the GPU is out of memory; lower the training's `shard_size`"
+            ) from None

@@ -14,7 +14,6 @@ from workers.rendering.opencv import OpenCvRenderer
 from workers.rendering.tensor import TensorRenderer
 from workers.settings import Precision
 
-GPU_BATCH_SIZE = 64
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 
@@ -36,10 +35,6 @@ class Device:
     name: str = "cpu"
     batch_size: int | None = None
 
-    @classmethod
-    def gpu(cls) -> "Device":
-        return cls("cuda", GPU_BATCH_SIZE)
-
     @property
     def units_in_flight(self) -> int:
         """Enough to keep one batch running and another filling when each asks single queries."""
@@ -49,7 +44,7 @@ class Device:
     def description(self) -> str:
         if self.name == "cpu":
             return f"cpu ({platform.machine()}, {torch.backends.cpu.get_cpu_capability()})"
-        return f"cuda ({torch.cuda.get_device_name(self.name)})"
+        return f"cuda ({torch.cuda.get_device_name(self.name)}, batches of {self.batch_size})"
 
     @cached_property
     def renderer(self) -> Renderer:

@@ -44,6 +44,10 @@ class Frames(ABC):
     def size_wh(self) -> tuple[int, int] | None:
         """Of the first frame, without decoding it; None if it cannot be read."""
 
+    def unreachable(self) -> str | None:
+        """Its first file, if this machine does not have it."""
+        return None
+
     def stream(self) -> Iterator[Frame]:
         return map(self.read, range(len(self)))
 
@@ -66,6 +70,9 @@ class ImageFiles(Frames):
 
     def source(self, index: int) -> str:
         return self.paths[index]
+
+    def unreachable(self) -> str | None:
+        return None if Path(self.paths[0]).exists() else self.paths[0]
 
     def size_wh(self) -> tuple[int, int] | None:
         try:

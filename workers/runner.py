@@ -7,7 +7,8 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from itertools import islice
+
+import torch
 
 from workers.attacks.base import Attack, CropAttack, FrameAttack
 from workers.clip import Clip
@@ -24,6 +25,10 @@ from workers.trackers.base import Query, Step, Tracker
 from workers.trackers.siamese import SiameseTracker
 
 DECODER_THREADS = 4
+OUT_OF_MEMORY = (
+    "the GPU is out of memory; lower `resources.batch_size`, or raise `resources.gpus` so that "
+    "fewer workers share it"
+)
 
 
 @dataclass(frozen=True)
@@ -49,7 +54,7 @@ class Outcome:
 class Flight:
     """A unit under way, paused until it has `awaited` answers."""
 
-    key: str
+    task: Task
     track: Track
     tracking: Tracking[None]
     began: float = field(default_factory=time.perf_counter)
@@ -64,42 +69,52 @@ class Runner:
         self._banks = NoiseBanks(device.renderer)
         # Threads pay only when the network runs somewhere else.
         self._decoders = ThreadPoolExecutor(DECODER_THREADS) if device.batch_size else None
-        self._flights: set[Flight] = set()
+        self.capacity = device.units_in_flight
+        self._flights: list[Flight] = []
+        self._returned: list[Task] = []
         self._waiting: deque[tuple[Flight, Query]] = deque()
         self._launched: tuple[list[Flight], Iterable[Step]] = [], []
         self._outcomes: list[Outcome] = []
 
     def run(self, tasks: Iterable[Task]) -> Iterator[Outcome]:
         """Every task's outcome, in the order of finishing."""
-        remaining = iter(tasks)
-        while True:
-            for task in islice(remaining, self._device.units_in_flight - len(self._flights)):
-                self.add(task)
-            if not (outcomes := self.advance()):
-                return
-            yield from outcomes
+        remaining = deque(tasks)
+        while remaining or self._flights:
+            while remaining and len(self._flights) < self.capacity:
+                self.add(remaining.popleft())
+            yield from self.advance()
+            remaining.extend(self.take_returned())
 
     def add(self, task: Task) -> None:
         clip, track = task.clip, Track(len(task.clip))
         tracking = PROTOCOLS[task.protocol](
             self._oracle(task), clip, read_frames(clip.frames, self._decoders), track
         )
-        self._flights.add(flight := Flight(task.key, track, tracking))
+        self._flights.append(flight := Flight(task, track, tracking))
         self._resume(flight, None)
 
     def advance(self, seconds: float = float("inf")) -> list[Outcome]:
         """Work until a unit ends, none is left, or the time is up."""
         deadline = time.perf_counter() + seconds
-        while self._flights and not self._outcomes and time.perf_counter() < deadline:
+        while (
+            self._flights
+            and not (self._outcomes or self._returned)
+            and time.perf_counter() < deadline
+        ):
             # Launch the next batch first, so that a GPU works while the attacks think.
             previous, self._launched = self._launched, self._launch()
             self._collect(*previous)
         outcomes, self._outcomes = self._outcomes, []
         return outcomes
 
+    def take_returned(self) -> list[Task]:
+        """Units that were given up for lack of memory, to be run again from their start."""
+        returned, self._returned = self._returned, []
+        return returned
+
     def progress(self) -> dict[str, tuple[int, int]]:
         """Frames and queries so far, for each unit under way."""
-        return {f.key: (len(f.track), int(f.track.queries.sum())) for f in self._flights}
+        return {f.task.key: (len(f.track), int(f.track.queries.sum())) for f in self._flights}
 
     def _oracle(self, task: Task) -> Oracle:
         tracker, attack, renderer = self._tracker, copy.deepcopy(task.attack), self._device.renderer
@@ -145,12 +160,23 @@ class Runner:
             self._waiting.extend((flight, query) for query in queries)
 
     def _fail(self, flights: list[Flight], error: Exception) -> None:
+        if isinstance(error, torch.AcceleratorError):
+            raise error  # CUDA stays broken for this process, so the actor has to be replaced
+        struck = [flight for flight in self._flights if flight in flights]
+        if isinstance(error, torch.OutOfMemoryError):
+            error = InputError(OUT_OF_MEMORY)
+            if len(self._flights) > 1:
+                self.capacity = len(self._flights) // 2
+                for flight in dict.fromkeys(struck + self._flights[self.capacity :]):
+                    self._flights.remove(flight)
+                    self._returned.append(flight.task)
+                struck = []
         lines = [str(error)] if isinstance(error, InputError) else traceback.format_exception(error)
-        for flight in self._flights.intersection(flights):
+        for flight in struck:
             self._end(flight, error="".join(lines).rstrip())
         self._waiting = deque(entry for entry in self._waiting if entry[0] in self._flights)
 
     def _end(self, flight: Flight, track: Track | None = None, error: str | None = None) -> None:
         self._flights.remove(flight)
         seconds = time.perf_counter() - flight.began
-        self._outcomes.append(Outcome(flight.key, seconds, track, error))
+        self._outcomes.append(Outcome(flight.task.key, seconds, track, error))

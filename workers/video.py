@@ -65,6 +65,9 @@ class VideoFile(Frames):
     def size_wh(self) -> tuple[int, int]:
         return self.frame_size
 
+    def unreachable(self) -> str | None:
+        return None if Path(self.path).exists() else self.path
+
     def source(self, index: int) -> str:
         return f"{self.path}, frame {index}"
 

@@ -63,7 +63,9 @@ def _rows(
     iou = overlaps(boxes, truth) * judged
     offsets = _centres(boxes) - _centres(truth)
     with np.errstate(divide="ignore", invalid="ignore"):
-        distances = np.stack([np.hypot(*offsets.T), np.hypot(*(offsets / truth[:, 2:]).T)])
+        distances = np.stack(
+            [np.sqrt(x * x + y * y) for x, y in (offsets.T, (offsets / truth[:, 2:]).T)]
+        )
     for mask, distance in (excused, 0), (missed, np.inf):
         if mask is not None:
             distances[:, mask] = distance

@@ -1,8 +1,8 @@
-"""The store's files. Each is written whole or not at all, so a crash loses no finished work."""
+"""The store's tables. Each is written whole or not at all, so a crash loses no finished work."""
 
 import uuid
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,11 +10,11 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from orchestrator.store.schema import FORMAT_KEY, FORMAT_VERSION, MANIFEST, TRAINING
+from orchestrator.store.schema import FORMAT_KEY, FORMAT_VERSION, KEYS_KEY, MANIFEST, TRAINING
+from orchestrator.store.storage import Storage
 from workers.errors import InputError
-from workers.files import write_atomically
 
-UNITS, FAILURES, MANIFESTS = "units", "failures", "manifests"
+UNITS, PACKS, FAILURES, MANIFESTS = "units", "packs", "failures", "manifests"
 TRAININGS, LOSSES, PERTURBATIONS = "trainings", "losses", "perturbations"
 
 Rows = Iterable[Mapping[str, Any]]
@@ -22,58 +22,78 @@ Rows = Iterable[Mapping[str, Any]]
 
 @dataclass(frozen=True)
 class Store:
-    root: Path
+    storage: Storage
+    _keys_by_pack: dict[str, frozenset[str]] = field(default_factory=dict)  # packs never change
 
     @classmethod
     def at(cls, location: str | PathLike[str]) -> "Store":
         """A store that may not exist yet."""
-        root = Path(location).expanduser().absolute()
-        if "s3:" in root.parts:
-            raise InputError("store: S3 is not supported; use a folder")
-        if not next(path for path in (root, *root.parents) if path.exists()).is_dir():
-            raise InputError(f"{root}: a store is a folder, but a file is in the way")
-        store = cls(root)
-        for manifest in store.files(MANIFESTS)[-1:]:
-            store._check_version(manifest)
+        store = cls(Storage.at(location))
+        for manifest in store.names(MANIFESTS)[-1:]:
+            if (version := int(store._metadata(MANIFESTS, manifest, FORMAT_KEY))) > FORMAT_VERSION:
+                raise InputError(
+                    f"{store.root}: has format {version}, but this trackstress reads up to "
+                    f"{FORMAT_VERSION}; upgrade it"
+                )
         return store
 
     @classmethod
     def existing(cls, location: str | PathLike[str]) -> "Store":
         store = cls.at(location)
-        if not store.files(MANIFESTS):
-            raise InputError(f"{location}: no trackstress store here")
+        if not store.names(MANIFESTS):
+            raise InputError(f"{store.root}: no trackstress store here")
         return store
 
-    def files(self, section: str) -> list[Path]:
-        return sorted((self.root / section).glob("[!.]*.parquet"))
+    @property
+    def root(self) -> Path | str:
+        return self.storage.location()
+
+    def names(self, section: str) -> list[str]:
+        return self.storage.names(section, ".parquet")
+
+    def packs(self) -> dict[str, frozenset[str]]:
+        """The keys of the units in each."""
+        names = self.names(PACKS)
+        for name in set(names) - set(self._keys_by_pack):
+            self._keys_by_pack[name] = frozenset(self._metadata(PACKS, name, KEYS_KEY).split())
+        return {name: self._keys_by_pack[name] for name in names}
 
     def done_keys(self) -> set[str]:
-        return {path.stem for path in self.files(UNITS)}
+        # Loose files first: a unit that is being packed is then seen in at least one place.
+        return set(self.names(UNITS)).union(*self.packs().values())
 
     def has(self, section: str, name: str) -> bool:
-        return self._path(section, name).exists()
+        return self.storage.exists(file_of(section, name))
 
-    def failure(self, key: str) -> str:
+    def failure(self, key: str) -> str | None:
+        if not self.has(FAILURES, key):
+            return None
         return self.read(FAILURES, key, ["run"])["run"][0]["error"].as_py()
 
     def read(self, section: str, name: str, columns: list[str] | None = None) -> pa.Table:
-        path = self._path(section, name)
+        with self.storage.opened(file_of(section, name)) as file:
+            return pq.ParquetFile(file, page_checksum_verification=True).read(columns, False)
+
+    def read_unit(self, key: str, columns: list[str]) -> pa.Table:
         try:
-            with path.open("rb") as file:
-                return pq.ParquetFile(file).read(columns)
-        except (OSError, pa.ArrowInvalid) as error:
-            raise InputError(f"{path}: is damaged; delete it and run the job again") from error
+            return self.read(UNITS, key, columns)
+        except InputError:
+            for name, keys in self.packs().items():
+                if key in keys:
+                    with self.storage.opened(file_of(PACKS, name)) as file:
+                        return pq.read_table(file, columns=columns, filters=[("key", "=", key)])
+            raise
 
     def write_done(self, key: str, table: pa.Table) -> None:
         self.write(UNITS, key, table)
-        self._path(FAILURES, key).unlink(missing_ok=True)
+        self.storage.delete(file_of(FAILURES, key))
 
     def write_failed(self, key: str, table: pa.Table) -> None:
         self.write(FAILURES, key, table)
 
     def write_manifest(self, units: Rows, trainings: Rows) -> str:
         """Returns the manifest's name. Names sort in the order of writing, whatever the clocks."""
-        last = max((int(path.name[:8]) for path in self.files(MANIFESTS)), default=0)
+        last = max((int(name[:8]) for name in self.names(MANIFESTS)), default=0)
         name = f"{last + 1:08d}-{uuid.uuid4().hex[:8]}"
         for section, rows, schema in (TRAININGS, trainings, TRAINING), (MANIFESTS, units, MANIFEST):
             table = pa.Table.from_pylist([{**row, "manifest": name} for row in rows], schema)
@@ -81,28 +101,17 @@ class Store:
                 self.write(section, name, table)
         return name
 
-    def write(self, section: str, name: str, table: pa.Table) -> None:
+    def write(self, section: str, name: str, table: pa.Table, **options: Any) -> None:
         content = pa.BufferOutputStream()
-        pq.write_table(table, content, compression="zstd")
-        self.write_bytes(self._path(section, name), memoryview(content.getvalue()))
+        pq.write_table(table, content, compression="zstd", write_page_checksum=True, **options)
+        self.storage.write(file_of(section, name), memoryview(content.getvalue()))
 
-    def write_bytes(self, path: Path, content: bytes | memoryview) -> None:
-        try:
-            write_atomically(path, content)
-        except OSError as error:
-            raise InputError(f"{path}: cannot be written: {error.strerror}") from error
+    def _metadata(self, section: str, name: str, key: bytes) -> str:
+        with self.storage.opened(file_of(section, name)) as file:
+            if key not in (metadata := pq.read_schema(file).metadata or {}):
+                raise OSError("it is not a trackstress file")
+            return metadata[key].decode()
 
-    def _path(self, section: str, name: str) -> Path:
-        return self.root / section / f"{name}.parquet"
 
-    def _check_version(self, manifest: Path) -> None:
-        try:
-            with manifest.open("rb") as file:
-                version = int(pq.read_schema(file).metadata[FORMAT_KEY])
-        except (OSError, pa.ArrowInvalid, KeyError, TypeError) as error:
-            raise InputError(f"{manifest}: is damaged, or is not a trackstress file") from error
-        if version > FORMAT_VERSION:
-            raise InputError(
-                f"{self.root}: has format {version}, but this trackstress reads up to "
-                f"{FORMAT_VERSION}; upgrade it"
-            )
+def file_of(section: str, name: str) -> str:
+    return f"{section}/{name}.parquet"

@@ -1,7 +1,7 @@
 """Stored units as the records that scoring and export read."""
 
 from collections.abc import Callable, Iterator
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, starmap
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -13,11 +13,13 @@ from workers.events import Event
 
 LABELS = ("tracker", "dataset", "attack", "defence")
 MARKERS = " ".join(f"WHEN '{event}' THEN {event.marker}" for event in Event)
+# A plain scan keeps the files' order, in which each unit's frames follow one another.
 FRAMES = f"""
-    SELECT unit, x, y, w, h, true_x, true_y, true_w, true_h, fake_x, fake_y, fake_w, fake_h,
+    SELECT CASE frame WHEN 0 THEN key END AS opens, queries, rms, x, y, w, h,
+           true_x, true_y, true_w, true_h, fake_x, fake_y, fake_w, fake_h,
            (CASE event {MARKERS} END)::TINYINT AS marker, confidence,
            absent, cover, true_polygon, ssim_template, ssim_patch, frame_width, frame_height
-    FROM stored_units JOIN numbered_keys USING (key) ORDER BY unit, frame
+    FROM stored_units
 """
 
 Fetch = Callable[[str], pa.Table]
@@ -37,14 +39,10 @@ class Cell(NamedTuple):
 
 def read_cells(fetch: Fetch) -> Iterator[Cell]:
     frames = fetch(FRAMES)
-    keys = fetch("SELECT key FROM numbered_keys ORDER BY unit")["key"].to_pylist()
-    starts = np.searchsorted(frames["unit"].to_numpy(), range(len(keys) + 1)).tolist()
-    spans = {
-        key: slice(*span)
-        for key, span in zip(keys, pairwise(starts), strict=True)
-        if span[0] < span[1]
-    }
-    columns = Columns(frames)
+    keys = frames["opens"].drop_null().to_pylist()
+    starts = np.flatnonzero(frames["opens"].is_valid().to_numpy()).tolist()
+    spans = dict(zip(keys, starmap(slice, pairwise([*starts, len(frames)])), strict=True))
+    columns = Columns(frames.drop_columns("opens"))
     planned = fetch(f"FROM planned ORDER BY {', '.join(LABELS)}, sequence, seed").to_pylist()
     for labels, units in groupby(planned, itemgetter(*LABELS)):
         cell = Cell(dict(zip(LABELS, labels, strict=True)), list(units), {})
@@ -69,11 +67,14 @@ class Columns:
     def record(self, span: slice) -> Record:
         polygons = self._polygons[span]
         similarities = {name: self._given(span, name) for name in ("ssim_template", "ssim_patch")}
+        markers, queries, rms = (self._arrays[name][span] for name in ("marker", "queries", "rms"))
+        was_attacked = markers > Event.START.marker
         return Record(
             self._boxes(span, ""),
             self._boxes(span, "true_"),
             (self._arrays["frame_width"][span.start], self._arrays["frame_height"][span.start]),
-            markers=self._given(span, "marker"),
+            markers=markers,
+            costs=(was_attacked.sum(), queries.sum(), rms.sum(where=was_attacked)),
             confidence=self._given(span, "confidence"),
             absent=self._given(span, "absent"),
             cover=self._given(span, "cover"),

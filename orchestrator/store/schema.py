@@ -4,6 +4,7 @@ import pyarrow as pa
 
 FORMAT_VERSION = 1
 FORMAT_KEY = b"trackstress.format"
+KEYS_KEY = b"trackstress.keys"  # of a pack's units, separated by spaces
 
 
 def _schema(**columns: pa.DataType) -> pa.Schema:

@@ -8,7 +8,16 @@ import duckdb
 import pyarrow as pa
 
 from orchestrator.scoring.table import SCORES, score_table
-from orchestrator.store.folder import FAILURES, LOSSES, MANIFESTS, TRAININGS, UNITS, Store
+from orchestrator.store.folder import (
+    FAILURES,
+    LOSSES,
+    MANIFESTS,
+    PACKS,
+    TRAININGS,
+    UNITS,
+    Store,
+    file_of,
+)
 from orchestrator.store.records import Cell, read_cells
 from orchestrator.store.schema import LOSS, MANIFEST, TRAINING, UNIT
 from workers.errors import InputError
@@ -18,24 +27,30 @@ PRIVATE: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "python_enable_replacements": False,
 }
-SCHEMAS = {MANIFESTS: MANIFEST, UNITS: UNIT, FAILURES: UNIT, TRAININGS: TRAINING, LOSSES: LOSS}
+SCHEMAS = {MANIFESTS: MANIFEST, FAILURES: UNIT, TRAININGS: TRAINING, LOSSES: LOSS}
+
+Files = list[tuple[str, str]]  # section and name
 
 
 class Views:
     def __init__(self, store: Store, only_manifest: str | None = None) -> None:
+        self._store = store
+        self._files: Files = []
         self._connection = duckdb.connect(config=PRIVATE)
         self._connection.execute("SET enable_progress_bar = false")
         self._has_scores = False
         self._connection.register("scores", SCORES.empty_table())
         try:
+            done = self._expose_units()
+            names = {section: store.names(section) for section in SCHEMAS}
+            names[FAILURES] = [key for key in names[FAILURES] if key not in done]
+            names[MANIFESTS] = [only_manifest] if only_manifest else names[MANIFESTS]
             for section, schema in SCHEMAS.items():
-                paths = store.files(section)
-                if only_manifest and section == MANIFESTS:
-                    paths = [path for path in paths if path.stem == only_manifest]
-                self._expose(f"stored_{section}", [glob.escape(str(p)) for p in paths], schema)
+                relation = self._relation([(section, name) for name in names[section]], schema)
+                relation.create_view(f"stored_{section}")
             self._connection.execute(files(__package__).joinpath("views.sql").read_text())
-        except duckdb.Error as error:
-            raise InputError(f"{store.root}: {error}") from error
+        except (duckdb.Error, OSError) as error:
+            raise self._explained(error) from error
 
     def query(self, sql: str) -> pa.Table:
         if not sql.strip("; \t\n"):
@@ -52,12 +67,48 @@ class Views:
         try:
             answer = self._connection.sql(sql)
             return pa.table({}) if answer is None else answer.to_arrow_table()  # COPY has no rows
-        except duckdb.Error as error:
+        except (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException) as error:
             raise InputError(str(error)) from error
+        except (duckdb.Error, OSError) as error:
+            raise self._explained(error) from error
 
-    def _expose(self, name: str, paths: list[str], schema: pa.Schema) -> None:
-        if paths:
+    def _expose_units(self) -> set[str]:
+        """Each unit once, wherever copies of it are. Returns their keys."""
+        loose, seen = self._store.names(UNITS), set[str]()
+        whole, overlapping = [], []
+        for name, keys in self._store.packs().items():
+            if seen.isdisjoint(keys):
+                whole.append((PACKS, name))
+            else:  # two compactions ran at once
+                is_seen = duckdb.ColumnExpression("key").isin(
+                    *map(duckdb.ConstantExpression, keys & seen)
+                )
+                overlapping.append(self._relation([(PACKS, name)], UNIT).filter(~is_seen))
+            seen |= keys
+        units = self._relation(whole + [(UNITS, key) for key in loose if key not in seen], UNIT)
+        for rest in overlapping:
+            units = units.union(rest)
+        units.create_view("stored_units")
+        return seen.union(loose)
+
+    def _relation(self, chosen: Files, schema: pa.Schema) -> duckdb.DuckDBPyRelation:
+        self._files += chosen
+        storage = self._store.storage
+        paths = [storage.path(file_of(*each)) for each in chosen]
+        if not paths:
+            return self._connection.from_arrow(schema.empty_table())
+        if storage.is_local:
             # A folder named like `rms=8` must not turn into a column.
-            self._connection.read_parquet(paths, hive_partitioning=False).create_view(name)
-        else:
-            self._connection.register(name, schema.empty_table())
+            return self._connection.read_parquet(
+                list(map(glob.escape, paths)), hive_partitioning=False
+            )
+        from pyarrow.dataset import dataset  # DuckDB's own S3 support would have to be downloaded
+
+        return self._connection.from_arrow(dataset(paths, schema, filesystem=storage.filesystem))
+
+    def _explained(self, error: Exception) -> InputError:
+        """DuckDB does not always say which file it stumbled on."""
+        if not isinstance(error, duckdb.DataError):
+            for section, name in self._files:
+                self._store.read(section, name)
+        return InputError(str(error))

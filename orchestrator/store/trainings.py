@@ -8,9 +8,9 @@ import pyarrow as pa
 
 from orchestrator.store.folder import LOSSES, PERTURBATIONS, Store
 from orchestrator.store.schema import LOSS
-from workers.universal.pattern import Parts, Pattern, read_pattern
+from workers.universal.pattern import Parts, Pattern, parse_pattern
 
-CHECKPOINT = "checkpoint"
+CHECKPOINT, SUFFIX = "checkpoint", ".safetensors"
 
 
 @dataclass(frozen=True)
@@ -18,15 +18,21 @@ class TrainingFiles:
     store: Store
     key: str
 
-    def path(self, iteration: int | str) -> Path:
-        return self.store.root / PERTURBATIONS / self.key / f"{iteration}.safetensors"
+    def location(self, iteration: int) -> Path | str:
+        return self.store.storage.location(self._file(iteration))
 
     def missing(self, iterations: Iterable[int]) -> list[int]:
-        return sorted(each for each in iterations if not self.path(each).exists())
+        return sorted(
+            each for each in iterations if not self.store.storage.exists(self._file(each))
+        )
+
+    def read(self, iteration: int | str) -> tuple[Pattern, Parts]:
+        with self.store.storage.opened(name := self._file(iteration)) as file:
+            return parse_pattern(file.read(), self.store.storage.location(name))
 
     def latest(self, before: int) -> tuple[Pattern, Parts, int] | None:
         """The most advanced saved state that has not reached iteration `before`."""
-        saved = map(read_pattern, self.path(CHECKPOINT).parent.glob("[!.]*.safetensors"))
+        saved = map(self.read, self.store.storage.names(f"{PERTURBATIONS}/{self.key}", SUFFIX))
         states = [(pattern, momentum, pattern.origin["iteration"]) for pattern, momentum in saved]
         return max((s for s in states if s[2] < before), key=lambda state: state[2], default=None)
 
@@ -46,4 +52,7 @@ class TrainingFiles:
         rows = [{**losses[step], "key": self.key} for step in sorted(losses)]
         self.store.write(LOSSES, self.key, pa.Table.from_pylist(rows, LOSS))
         name = pattern.origin["iteration"] if is_kept else CHECKPOINT
-        self.store.write_bytes(self.path(name), pattern.to_bytes(momentum))
+        self.store.storage.write(self._file(name), pattern.to_bytes(momentum))
+
+    def _file(self, iteration: int | str) -> str:
+        return f"{PERTURBATIONS}/{self.key}/{iteration}{SUFFIX}"

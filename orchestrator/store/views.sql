@@ -23,20 +23,16 @@ WHERE ('tracker', tracker, tracker_id) IN (FROM latest_ids)
   AND ('defence', defence, defence_id) IN (FROM latest_ids)
 QUALIFY manifest = max(manifest) OVER (PARTITION BY tracker, dataset, attack, defence);
 
-CREATE TABLE numbered_keys AS
-SELECT key, (row_number() OVER (ORDER BY key) - 1)::INTEGER AS unit FROM planned GROUP BY key;
-
 CREATE VIEW current_labels AS
 SELECT tracker, dataset, attack, defence, sequence, seed, key FROM planned;
 
 CREATE VIEW all_labels AS
 SELECT DISTINCT tracker, dataset, attack, defence, sequence, seed, key FROM stored_manifests;
 
+CREATE VIEW failed_runs AS SELECT key, run.* FROM stored_failures;
+
 CREATE VIEW stored_runs AS
-SELECT key, run.* FROM stored_units WHERE frame = 0
-UNION ALL
-SELECT key, run.* FROM stored_failures
-WHERE key NOT IN (SELECT key FROM stored_units WHERE frame = 0);
+SELECT key, run.* FROM stored_units WHERE frame = 0 UNION ALL FROM failed_runs;
 
 CREATE VIEW frames AS SELECT * EXCLUDE (run) FROM current_labels JOIN stored_units USING (key);
 CREATE VIEW runs AS SELECT * FROM current_labels JOIN stored_runs USING (key);

@@ -35,7 +35,6 @@ class PairSampler:
         weights = np.array([source.weight for source in sources])
         self._chances = weights / weights.sum()
         self._framing = framing
-        self._renderer = OpenCvRenderer()
 
     def draw(self, rng: np.random.Generator) -> Pair:
         clips = self._sources[rng.choice(len(self._sources), p=self._chances)].clips
@@ -43,7 +42,7 @@ class PairSampler:
         annotated = np.flatnonzero(clip.is_visible)
         first = int(rng.choice(annotated))
         second = int(rng.choice(annotated[abs(annotated - first) <= MAX_GAP_FRAMES]))
-        framing, renderer = self._framing, self._renderer
+        framing, renderer = self._framing, OpenCvRenderer()  # its own, so threads can draw at once
 
         frame = clip.frames.read(first)
         fill_bgr = renderer.mean_colour(frame)

@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
-from safetensors import SafetensorError, safe_open
+from safetensors import SafetensorError
 
 from workers.errors import InputError
 
@@ -70,15 +70,21 @@ class Pattern:
 
 
 def read_pattern(path: Path) -> tuple[Pattern, Parts]:
+    try:
+        return parse_pattern(path.read_bytes(), path)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+
+
+def parse_pattern(content: bytes, path: Path | str) -> tuple[Pattern, Parts]:
     """The pattern, and the optimizer's momentum if the file has it."""
     try:
-        with safe_open(path, "numpy") as file:
-            header = json.loads(file.metadata()[METADATA_KEY])
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        tensors = safetensors.numpy.load(content)
+        # The library gives metadata only for files. It follows an 8-byte length, as JSON.
+        contents = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
+        header = json.loads(contents["__metadata__"][METADATA_KEY])
         version, method, origin = int(header["format"]), header["method"], header["origin"]
-    except FileNotFoundError:
-        raise InputError(f"{path}: no such file") from None
-    except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path}: is not a trackstress perturbation") from error
     if version > FORMAT_VERSION or method not in get_args(Method):
         raise InputError(f"{path}: is from a later trackstress (format {version}); upgrade")

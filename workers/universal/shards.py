@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from workers.universal.pattern import COLOURS, Parts, Pattern
 from workers.universal.recipe import Recipe
 
 MAX_FAKE_SHIFT_PIXELS = 64
+GPU_SAMPLER_THREADS = 8
 
 
 class Sample(NamedTuple):
@@ -62,29 +64,36 @@ class ShardWorker:
         self._sampler = PairSampler(sources, model.framing(network))
         self._gradients = CropGradients(network, recipe.loss_weights, device)
         self._renderer = OpenCvRenderer()
-        self._helper = ThreadPoolExecutor(1)
-        self._ahead: dict[tuple[int, int], Future[list[Sample]]] = {}
+        self._is_on_gpu = device.name != "cpu"
+        self._samplers = ThreadPoolExecutor(GPU_SAMPLER_THREADS if self._is_on_gpu else 1)
+        self._drawn: dict[tuple[int, int], list[Future[Sample]]] = {}
 
     def contribute(
         self, pattern: Pattern, iteration: int, shards: Sequence[int]
     ) -> list[Contribution]:
-        ahead, overlay = self._ahead, Overlay(pattern, self._renderer)
-        contributions = []
-        for shard in shards:
-            drawn = ahead.get((iteration, shard)) or self._helper.submit(
-                self.samples, iteration, shard
+        """Pairs do not depend on the pattern, so the next step's are drawn ahead: while a GPU
+        works on this one, or else while the server adds it up.
+        """
+        self._draw(shards, range(iteration, iteration + 1 + self._is_on_gpu))
+        overlay = Overlay(pattern, self._renderer)
+        contributions = [
+            self._differentiate(
+                pattern, overlay, [f.result() for f in self._drawn[iteration, shard]]
             )
-            contributions.append(self._differentiate(pattern, overlay, drawn.result()))
-        # The next step's pairs do not depend on the pattern, so they are drawn while the server
-        # adds up this one.
-        upcoming = [(iteration + 1, shard) for shard in shards]
-        self._ahead = {place: self._helper.submit(self.samples, *place) for place in upcoming}
+            for shard in shards
+        ]
+        self._draw(shards, [iteration + 1])
         return contributions
 
-    def samples(self, iteration: int, shard: int) -> list[Sample]:
+    def samples(self, iteration: int, shard: int) -> list[Future[Sample]]:
         recipe = self._recipe
         indices = range(recipe.batch_size)[shard : shard + recipe.shard_size]
-        return [self._sample(generator_for("pair", recipe.seed, iteration, i)) for i in indices]
+        generators = (generator_for("pair", recipe.seed, iteration, index) for index in indices)
+        return [self._samplers.submit(self._sample, rng) for rng in generators]
+
+    def _draw(self, shards: Sequence[int], iterations: Sequence[int]) -> None:
+        places = product(iterations, shards)
+        self._drawn = {place: self._drawn.get(place) or self.samples(*place) for place in places}
 
     def _differentiate(
         self, pattern: Pattern, overlay: Overlay, samples: list[Sample]

@@ -1,0 +1,132 @@
+"""A changing set of actors, and the calls that they are answering.
+
+The driver owns retries: Ray's own would rerun a call on an actor that has lost its state.
+"""
+
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import ray
+from ray.exceptions import RayError
+
+from orchestrator.placement import Placement
+from workers.actor import Greeting
+from workers.errors import InputError
+
+MAX_ATTEMPTS = 3  # for work whose actor fails
+RECOUNT_SECONDS = 1
+PATIENCE_SECONDS = 8  # before saying that it is waiting
+
+
+class Hung(Exception):
+    pass
+
+
+@dataclass(eq=False)
+class Member:
+    actor: Any
+    greeting: Greeting | None = None  # until it has started
+
+
+class Pool:
+    def __init__(self, placement: Placement, actor_class: Any, *arguments: Any) -> None:
+        self._placement = placement
+        self._recipe = actor_class, *arguments
+        self.members: list[Member] = []
+        self.room = self._limit = 0
+        self._calls: dict[Any, tuple[Member, float]] = {}
+        self._counted = -float(RECOUNT_SECONDS)
+        self._last_staffed = time.monotonic()
+        self._failed_starts = 0
+        self._said: set[str] = set()
+
+    def __enter__(self) -> "Pool":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for member in list(self.members):
+            self.dismiss(member)
+
+    def idle(self) -> list[Member]:
+        busy = {member for member, _ in self._calls.values()}
+        return [member for member in self.members if member not in busy]
+
+    def grow(self, useful: int) -> None:
+        """Towards `useful` actors, as far as the cluster allows."""
+        if time.monotonic() - self._counted > RECOUNT_SECONDS:
+            self._limit, self._counted = self._placement.workers(), time.monotonic()
+            self.room = min(self._limit, self._placement.room())
+        while len(self.members) < min(useful, self._limit):
+            self.members.append(member := Member(self._placement.start(*self._recipe)))
+            self.ask(member, member.actor.greet.remote())
+
+    def ask(self, member: Member, call: Any) -> None:
+        self._calls[call] = member, time.monotonic()
+
+    def dismiss(self, member: Member) -> None:
+        ray.kill(member.actor)
+        self.members.remove(member)
+        self._calls = {call: asked for call, asked in self._calls.items() if asked[0] is not member}
+
+    def answers(self, timeout: float = RECOUNT_SECONDS) -> Iterator[tuple[Member, Any]]:
+        """Waits for one. An actor that dies, raises or hangs is dismissed, and gives the error."""
+        ready, late = ray.wait(list(self._calls), timeout=timeout)
+        if ready and late:
+            ready, late = ray.wait(ready + late, num_returns=len(self._calls), timeout=0)
+        now, deadline = time.monotonic(), self._placement.resources.deadline_seconds
+        overdue = [
+            c for c in late if self._calls[c][0].greeting and now - self._calls[c][1] > deadline
+        ]
+        for call in ready + overdue:
+            member, _ = self._calls.pop(call)
+            try:
+                answer = (
+                    ray.get(call, timeout=deadline)
+                    if call in ready
+                    else Hung(
+                        f"no progress for {deadline:g} seconds (`resources.deadline_seconds`)"
+                    )
+                )
+            except RayError as error:
+                answer = error
+            if isinstance(answer, Exception):
+                self.dismiss(member)
+            if member.greeting:
+                yield member, answer
+            else:
+                self._welcome(member, answer)
+        self._mind_the_wait(now)
+
+    def _welcome(self, member: Member, answer: Greeting | Exception) -> None:
+        if isinstance(answer, Exception):
+            self._failed_starts += 1
+            if self._failed_starts >= MAX_ATTEMPTS * max(self.room, 1):
+                raise InputError(f"workers fail to start: {answer}") from answer
+            return
+        member.greeting, self._failed_starts = answer, 0
+        if self._placement.gpus and answer.device.startswith("cpu"):
+            self._say(f"{answer.node} declares a GPU that torch cannot use; running on its CPU")
+
+    def _mind_the_wait(self, now: float) -> None:
+        if any(member.greeting for member in self.members):
+            self._last_staffed = now
+        elif (waited := now - self._last_staffed) > self._placement.resources.wait_seconds:
+            raise InputError(
+                f"no room for a worker with {self._placement} after {waited:.0f} seconds "
+                "(`resources.wait_seconds`); finished work is kept"
+            )
+        elif waited > PATIENCE_SECONDS:
+            self._say(f"waiting for the cluster to start a worker with {self._placement}")
+
+    def _say(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            print(message, file=sys.stderr)
+
+
+def input_error_in(answer: Any) -> InputError | None:
+    cause = getattr(answer, "cause", None)
+    return cause if isinstance(cause, InputError) else None

@@ -1,0 +1,131 @@
+"""Compaction, damage and S3."""
+
+import errno
+import os
+import shutil
+import subprocess
+import sys
+
+import pyarrow.fs
+import pytest
+from moto.server import ThreadedMotoServer
+
+from orchestrator import InputError, check, compact, query, run
+from tests.helpers import all_frames, rows, training_job
+
+pytestmark = pytest.mark.usefixtures("ray_session")
+
+# Dies, as by kill -9, on reaching its nth rename or deletion.
+DYING_COMPACTION = """
+import itertools, os, signal, sys
+import orchestrator, orchestrator.store.compaction as compaction
+from orchestrator.store.storage import Storage
+compaction.PACK_ROWS, compaction.FILES_AT_ONCE, steps = 1, 3, itertools.count(1)
+def dying(act):
+    def wrapper(*arguments):
+        if next(steps) == int(sys.argv[2]):
+            os.kill(os.getpid(), signal.SIGKILL)
+        return act(*arguments)
+    return wrapper
+os.replace, Storage.delete = dying(os.replace), dying(Storage.delete)
+orchestrator.compact(sys.argv[1])
+"""
+
+
+def contents(store):
+    return all_frames(store), rows(store, "FROM runs ORDER BY ALL"), rows(store, "FROM scores")
+
+
+def test_compaction_keeps_every_row_however_it_ends(job, tmp_path):
+    run(job)
+    before = contents(job["store"])
+    for step in (1, 2, 4, 5, 7):
+        store = shutil.copytree(job["store"], tmp_path / f"killed-{step}")
+        died = subprocess.run([sys.executable, "-c", DYING_COMPACTION, store, str(step)])
+        assert died.returncode == -9
+        assert contents(store) == before
+        compact(store)
+        assert contents(store) == before
+        assert not list(store.glob("units/*.parquet"))
+        assert not check(job, store=store).pending
+
+
+def test_packs_that_overlap_count_once_and_still_feed_new_units(job, tmp_path):
+    store = tmp_path / "store"
+    run(job | {"attacks": ["iou"]})
+    rival = shutil.copytree(store, tmp_path / "rival")
+    run(job | {"attacks": ["clean", "iou"]})
+    before = contents(store)
+    assert (compact(rival), compact(store)) == ((2, 1), (4, 1))
+    shutil.copytree(rival / "packs", store / "packs", dirs_exist_ok=True)
+    assert contents(store) == before
+    assert run(job).ok  # `noise` reads what it matches from a pack
+    assert len(all_frames(store)) == 36
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda whole: whole[:-20], lambda whole: whole[:4] + bytes(900) + whole[904:]]
+)
+def test_a_damaged_file_is_named_and_only_its_unit_runs_again(job, tmp_path, damage):
+    run(job | {"attacks": ["clean"]})
+    before, victim = all_frames(job["store"]), max(tmp_path.glob("store/units/*.parquet"))
+    victim.write_bytes(damage(victim.read_bytes()))
+    for use in (lambda: query(job["store"], "FROM frames"), lambda: compact(job["store"])):
+        with pytest.raises(InputError, match=f"{victim}: is damaged"):
+            use()
+    victim.unlink()
+    assert len(check(job | {"attacks": ["clean"]}).pending) == 1
+    run(job | {"attacks": ["clean"]})
+    assert all_frames(job["store"]) == before
+
+
+def test_a_full_disk_is_named_and_leaves_no_half_file(job, tmp_path, monkeypatch):
+    room = iter(range(3))  # for the manifest and two units
+
+    def sync(descriptor):
+        if "store" in os.readlink(f"/proc/self/fd/{descriptor}") and next(room, None) is None:  # noqa: PTH115
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", sync)
+        with pytest.raises(
+            InputError, match=r"units/\w+\.parquet: cannot be written.*No space left"
+        ):
+            run(job)
+    assert (
+        len(list((tmp_path / "store/units").iterdir())) == len(rows(job["store"], "FROM runs")) == 2
+    )
+    assert run(job).ok
+
+
+@pytest.fixture
+def bucket(monkeypatch):
+    server = ThreadedMotoServer("127.0.0.1", port=0, verbose=False)
+    server.start()
+    endpoint = f"http://127.0.0.1:{server.get_host_and_port()[1]}"
+    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+        monkeypatch.setenv(name, "test")
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("AWS_DEFAULT_REGION", "us-east-1")
+    monkeypatch.setenv("AWS_ENDPOINT_URL", endpoint)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    pyarrow.fs.S3FileSystem(endpoint_override=endpoint, allow_bucket_creation=True).create_dir(
+        "lab"
+    )
+    yield "s3://lab"
+    server.stop()
+
+
+def test_a_store_on_s3_is_like_one_in_a_folder(bucket, tmp_path):
+    job = training_job(tmp_path, iterations=2)
+    job["attacks"] += [{"name": "iou", "queries": 14}, "noise"]
+    local, remote = run(job), run(job | {"store": f"{bucket}/my results"})
+    assert remote.perturbations["mine"].startswith("s3://lab/my results/perturbations/")
+    assert remote.scores == local.scores
+    assert len(rows(remote.store, "FROM training")) == 2
+    assert compact(remote.store) == (3, 1)
+    assert all_frames(remote.store) == all_frames(local.store)
+    plan = check(job, store=remote.store)
+    assert not (plan.pending or plan.pending_trainings)
+    with pytest.raises(InputError, match="s3://absent/x"):
+        run(job, store="s3://absent/x")
