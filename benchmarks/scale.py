@@ -92,7 +92,9 @@ def _lengthen_units(store: Store) -> None:
     rng, keys = np.random.default_rng(0), store.names(UNITS)
     table = store.read(UNITS, keys[0]).take([0] + [1] * (LONG_FRAMES - 1))
     for key in keys:
-        columns = {name: rng.uniform(50, 99, LONG_FRAMES) for name in ("x", "y", "w", "h", "rms")}
+        columns: dict[str, Any] = {
+            name: rng.uniform(50, 99, LONG_FRAMES) for name in ("x", "y", "w", "h", "rms")
+        }
         columns |= {f"true_{name}": rng.integers(50, 99, LONG_FRAMES) for name in "xywh"}
         columns |= {"key": pa.repeat(key, LONG_FRAMES), "frame": np.arange(LONG_FRAMES)}
         merged = {name: columns.get(name, table[name]) for name in table.column_names}

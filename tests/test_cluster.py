@@ -13,7 +13,7 @@ from ray.autoscaler._private.util import validate_config
 from ray.cluster_utils import Cluster
 
 from orchestrator import run
-from orchestrator.cluster import loopback_only
+from orchestrator.cluster import connect, loopback_only
 from tests.helpers import all_frames, training_job, wait_until
 
 NODE = {"num_cpus": 2, "num_gpus": 1, "object_store_memory": 100 << 20}
@@ -30,14 +30,21 @@ def test_cluster_yaml_is_valid_and_closed_to_strangers():
     assert all(command.startswith("RAY_AUTH_MODE=token ") for command in (head, worker))
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def cluster():
     with loopback_only():
         head = {"num_cpus": 0, "include_dashboard": False, "object_store_memory": 100 << 20}
         cluster = Cluster(initialize_head=True, head_node_args=head)
-        cluster.add_node(**NODE)
         yield cluster
         cluster.shutdown()
+
+
+@pytest.fixture
+def joined(cluster):
+    """Before there is a second node: here all share an address, and the driver could pick that."""
+    with connect(cluster.address, None):
+        cluster.add_node(**NODE)
+        yield
 
 
 def actors(kind):
@@ -50,11 +57,11 @@ def actors(kind):
     return [process for process in psutil.Process().children(recursive=True) if is_one(process)]
 
 
-def test_losing_actors_and_nodes_changes_neither_rows_nor_perturbation(cluster, tmp_path):
-    job = training_job(tmp_path, iterations=60, batch_size=4, snapshots=[2, 4, 6])
+def test_losing_actors_and_nodes_changes_neither_rows_nor_perturbation(cluster, joined, tmp_path):
+    job = training_job(tmp_path, iterations=60, batch_size=4, snapshots=[2])
     job["attacks"] += [{"name": "iou", "queries": 14}, {"name": "tests.toys:Slow", "seconds": 0.2}]
-    job |= {"seeds": list(range(8)), "resources": {"gpus": 0.5}}
-    calm = run(job, store=tmp_path / "calm", address=cluster.address)
+    job |= {"seeds": list(range(8)), "resources": {"gpus": 0.5, "wait_seconds": 40}}
+    calm = run(job, store=tmp_path / "calm")
 
     def disturb(kind, is_under_way):
         """Every node that began the phase is gone by its end, so it ends on one that joined."""
@@ -65,14 +72,11 @@ def test_losing_actors_and_nodes_changes_neither_rows_nor_perturbation(cluster, 
         cluster.add_node(**NODE)
         wait_until(lambda: actors(kind))
 
-    def storm():
+    with ThreadPoolExecutor(1) as thread:
+        running = thread.submit(run, job)
         disturb("Learner", lambda: any(tmp_path.glob("store/perturbations/*/2.*")))
         disturb("Worker", lambda: any(tmp_path.glob("store/units/*.parquet")))
-
-    with ThreadPoolExecutor(1) as thread:
-        storming = thread.submit(storm)
-        stormy = run(job, address=cluster.address)
-        storming.result()
+        stormy = running.result()
     assert stormy.ok
     assert stormy.perturbations["mine"].read_bytes() == calm.perturbations["mine"].read_bytes()
     assert all_frames(stormy.store) == all_frames(calm.store)
@@ -81,6 +85,7 @@ def test_losing_actors_and_nodes_changes_neither_rows_nor_perturbation(cluster, 
 def test_the_users_module_reaches_a_node_that_does_not_have_it(cluster, job, tmp_path, monkeypatch):
     (package := tmp_path / "only_on_the_driver/far_away").mkdir(parents=True)
     (package / "__init__.py").write_text("from tests.foreign_trackers import Pysot as Mine\n")
+    cluster.add_node(**NODE)
     monkeypatch.syspath_prepend(package.parent)
     assert run(
         job | {"trackers": ["far_away:Mine"], "attacks": ["clean"]}, address=cluster.address

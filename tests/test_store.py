@@ -126,6 +126,6 @@ def test_a_store_on_s3_is_like_one_in_a_folder(bucket, tmp_path):
     assert compact(remote.store) == (3, 1)
     assert all_frames(remote.store) == all_frames(local.store)
     plan = check(job, store=remote.store)
-    assert not (plan.pending or plan.pending_trainings)
+    assert (plan.pending, plan.pending_trainings) == ({}, [])
     with pytest.raises(InputError, match="s3://absent/x"):
         run(job, store="s3://absent/x")

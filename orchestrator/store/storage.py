@@ -30,13 +30,17 @@ class Storage:
             if not next(path for path in (root, *root.parents) if path.exists()).is_dir():
                 raise InputError(f"{root}: a store is a folder, but a file is in the way")
             return cls(pyarrow.fs.LocalFileSystem(), str(root))
+        path, mark, options = uri.partition("?")
+        uri = quote(path, safe="/:@%") + mark + options
         # Without an endpoint in the URI, pyarrow would ask AWS for the bucket's region.
         if (endpoint := os.environ.get("AWS_ENDPOINT_URL")) and "endpoint_override=" not in uri:
             uri += f"{'&' if '?' in uri else '?'}endpoint_override={quote(endpoint, safe='')}"
         try:
             filesystem, base = pyarrow.fs.FileSystem.from_uri(uri)
         except (OSError, pa.ArrowInvalid) as error:
-            raise InputError(f"the store cannot be reached: {error}") from error
+            raise InputError(
+                f"the store cannot be reached: {str(error).replace(uri, 'its URI')}"
+            ) from error
         return cls(filesystem, base.rstrip("/"))
 
     @property
