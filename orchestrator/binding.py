@@ -11,6 +11,7 @@ from orchestrator.planning.units import Snapshot, Unit
 from orchestrator.store.folder import Store
 from orchestrator.store.trainings import TrainingFiles
 from workers.attacks.noise import MatchedNoise
+from workers.attacks.targeted import Targeted
 from workers.attacks.universal import UniversalAttack
 from workers.clip import Clip
 from workers.errors import InputError
@@ -33,7 +34,9 @@ class Binder:
             attack.match(np.where(was_attacked, matched["rms"].to_numpy(), np.nan).tolist())
         elif isinstance(attack, UniversalAttack) and (source := planned.pattern):
             pattern = source if isinstance(source, Pattern) else self._trained(source)
-            attack.bind(pattern, planned.paths_by_sequence.get(unit.clip.name))
+            attack.bind(pattern)
+        if isinstance(attack, Targeted):
+            attack.follow(planned.paths_by_sequence.get(unit.clip.name))
         clip = self._as_tracked(unit.reference) if unit.reference else unit.clip
         return Task(unit.key, clip, attack, unit.seed, unit.dataset.protocol)
 

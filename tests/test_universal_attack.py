@@ -23,7 +23,8 @@ GREY = np.full((255, 255, 3), 100, np.uint8)
 
 def bound(trained=None, path=None, **settings):
     attack = UniversalAttack(perturbation="any", **settings)
-    attack.bind(trained or some_pattern("universal"), path)
+    attack.bind(trained or some_pattern("universal"))
+    attack.follow(path)
     return attack
 
 
@@ -59,7 +60,7 @@ def test_a_fixed_direction_moves_three_frame_pixels_along_each_axis():
 
 def test_the_users_trajectory_centres_the_patch():
     path = np.array([[0, 0, 1, 1], [110, 60, 20, 40]], float)
-    _, (forgery,) = forge(bound(path=path), [(150, 100, 20, 20)] * 2)
+    _, (forgery,) = forge(bound(path=path, trajectory_file="any"), [(150, 100, 20, 20)] * 2)
     assert forgery.fake_box == (24, 44, 32, 32)
     assert VIEW.to_frame(forgery.fake_box) == (112, 72, 16, 16)
 

@@ -10,6 +10,7 @@ from orchestrator.planning.trainings import PlannedTraining, crop_sides
 from orchestrator.planning.units import PlannedAttack, PlannedTracker, Snapshot
 from workers.attacks.base import Attack, CropAttack, FrameAttack
 from workers.attacks.noise import MatchedNoise
+from workers.attacks.targeted import Targeted
 from workers.attacks.universal import UniversalAttack
 from workers.boxes import Floats
 from workers.clip import Clip
@@ -43,14 +44,15 @@ class AttackPlanner:
             return PlannedAttack(
                 entry.label, settings | {"like": matches.settings}, attack, matches
             )
+        pattern, paths = None, {}
         if isinstance(attack, UniversalAttack):
             with document.blame((*entry.place, "perturbation")):
                 pattern, identity = self._pattern(attack)
+            settings |= {"perturbation": identity, "iteration": None}
+        if isinstance(attack, Targeted) and attack.trajectory_file:
             with document.blame((*entry.place, "trajectory_file")):
                 paths = _trajectories(attack.trajectory_file, self._clips)
-            settings |= {"perturbation": identity, "iteration": None}
-            return PlannedAttack(entry.label, settings, attack, None, pattern, paths)
-        return PlannedAttack(entry.label, settings, attack)
+        return PlannedAttack(entry.label, settings, attack, None, pattern, paths)
 
     def _matched(self, entry: Entry[Attack], label: str) -> PlannedAttack:
         others = {
@@ -88,11 +90,10 @@ class AttackPlanner:
         return source, identity
 
 
-def _trajectories(location: Path | None, clips: Iterable[Clip]) -> dict[str, Floats]:
+def _trajectories(location: Path, clips: Iterable[Clip]) -> dict[str, Floats]:
     """From one file, or from a folder that has a <sequence>.txt for each."""
     paths = {}
-    for clip in clips if location else ():
-        assert location
+    for clip in clips:
         path = location / f"{clip.name}.txt" if location.is_dir() else location
         paths[clip.name] = boxes = read_boxes(path)
         if len(boxes) < len(clip):

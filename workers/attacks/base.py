@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import ClassVar, NamedTuple, TypeAlias, TypeVar
 
 from workers.boxes import Box
 from workers.perturbation import Array, Perturbation
@@ -16,6 +16,10 @@ Result = TypeVar("Result")
 Search: TypeAlias = Generator[Sequence[Perturbation], list[Box], Result]
 
 
+# Asks for the box of an unattacked copy of the tracker on the clean frame. It counts as a query.
+TWIN = Perturbation()
+
+
 class OutOfQueries(Exception):
     """Raised at a `yield` that would pass the cap. Catch it and return the best so far."""
 
@@ -25,6 +29,7 @@ class Budget(NamedTuple):
 
     queries: int = 0
     rms: float = 255.0
+    linf: int = 255
 
 
 @dataclass(kw_only=True)
@@ -41,6 +46,9 @@ class Attack:
 
 class FrameAttack(Attack, ABC):
     """Perturbs whole frames, knowing only them, the first box, and the boxes for its queries."""
+
+    uses_twin: ClassVar[bool] = False  # if so, it may put TWIN in a batch, once a frame
+    fake_box: Box | None = None  # a targeted attack sets it on each frame
 
     def start(self, box: Box) -> None:
         """The tracker has been started, or restarted, at `box`."""

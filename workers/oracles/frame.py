@@ -1,9 +1,9 @@
 """The referee for attacks on whole frames."""
 
-from workers.attacks.base import FrameAttack, OutOfQueries
+from workers.attacks.base import TWIN, FrameAttack, OutOfQueries
 from workers.boxes import Box
 from workers.oracles.base import Observation, Oracle, Tracking
-from workers.perturbation import Array, Image, Perturbation
+from workers.perturbation import Array, Image, Layer, Perturbation
 from workers.randomness import NoiseBanks
 from workers.rendering.base import Renderer
 from workers.scene import Scene
@@ -26,20 +26,25 @@ class FrameOracle(Oracle):
         self._attack = attack
         self._budget = attack.budget
         self._banks = banks
+        self._twin_frame = -1
 
     def _start(self, pixels: Array, index: int, box: Box) -> Observation:
         self._state = self._tracker.start(pixels, box)
+        self._twin = self._tracker.start(pixels, box) if self._attack.uses_twin else None
         self._attack.start(box)
         return Observation(box)
 
     def _track(self, pixels: Array, index: int) -> Tracking[Observation]:
         scene = Scene(pixels, index, self._seed, self._renderer, self._banks)
         perturbation, queries = yield from self._search(scene)
+        if scene.deliver(perturbation).distortion.linf > (linf := self._budget.linf):
+            clamped = self._renderer.total(perturbation).clip(-linf, linf)
+            perturbation = Perturbation({Layer(clamped): 1.0})
         if scene.deliver(perturbation).distortion.rms > self._budget.rms:
             perturbation = scene.scaled_to(perturbation, self._budget.rms)
         _, delivered, distortion = scene.deliver(perturbation)
         box, confidence = yield from self._advance(delivered)
-        return Observation(box, confidence, queries, distortion)
+        return Observation(box, confidence, queries, distortion, self._attack.fake_box)
 
     def _search(self, scene: Scene) -> Tracking[tuple[Perturbation, int]]:
         search = self._attack.perturb(scene)
@@ -50,7 +55,9 @@ class FrameOracle(Oracle):
             batch = next(search)
             while batch and queries + len(batch) <= cap:
                 queries += len(batch)
-                steps = yield [Query(self._state, Image(scene.pixels, each)) for each in batch]
+                steps = yield [self._query(scene, candidate) for candidate in batch]
+                if TWIN in batch:
+                    self._twin = steps[batch.index(TWIN)].state
                 batch = search.send([step.box for step in steps])
             if not batch:
                 raise RuntimeError("the attack yielded a batch with no candidates")
@@ -58,3 +65,12 @@ class FrameOracle(Oracle):
         except StopIteration as end:
             return end.value, queries
         raise RuntimeError("the attack went on asking after its queries had run out")
+
+    def _query(self, scene: Scene, candidate: Perturbation) -> Query:
+        image = Image(scene.pixels, candidate)
+        if candidate is not TWIN:
+            return Query(self._state, image)
+        if self._twin is None or self._twin_frame == scene.index:
+            raise RuntimeError("TWIN needs `uses_twin = True`, and may be asked for once a frame")
+        self._twin_frame = scene.index
+        return Query(self._twin, image, is_kept=True)
