@@ -29,7 +29,7 @@ class Results:
 
 def collect_results(plan: Plan, manifest: str, training_errors: dict[str, str]) -> Results:
     views = Views(plan.store, only_manifest=manifest)
-    cells = list(views.cells())
+    cells = views.cells()
     row_of = {
         tuple(cell.labels.values())[:3]: cell.labels | _costs(cell) for cell in cells if cell.done
     }

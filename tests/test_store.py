@@ -50,6 +50,13 @@ def test_compaction_keeps_every_row_however_it_ends(job, tmp_path):
         assert not check(job, store=store).pending
 
 
+def test_scores_do_not_depend_on_where_batches_end(job, monkeypatch):
+    expected = run(job).scores
+    for size in (1, 4, 6, 7):
+        monkeypatch.setattr("orchestrator.store.records.BATCH_ROWS", size)
+        assert query(job["store"], "FROM scores") == expected
+
+
 def test_packs_that_overlap_count_once_and_still_feed_new_units(job, tmp_path):
     store = tmp_path / "store"
     run(job | {"attacks": ["iou"]})

@@ -1,10 +1,11 @@
 """Stored units as the records that scoring and export read."""
 
-from collections.abc import Callable, Iterator
-from itertools import groupby, pairwise, starmap
+from collections.abc import Iterator
+from itertools import chain, groupby, pairwise, starmap
 from operator import itemgetter
 from typing import Any, NamedTuple
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 
@@ -22,7 +23,7 @@ FRAMES = f"""
     FROM stored_units
 """
 
-Fetch = Callable[[str], pa.Table]
+BATCH_ROWS = 1 << 17
 
 
 class Cell(NamedTuple):
@@ -37,19 +38,34 @@ class Cell(NamedTuple):
         return len(self.planned) - sum(map(len, self.done.values()))
 
 
-def read_cells(fetch: Fetch) -> Iterator[Cell]:
-    frames = fetch(FRAMES)
-    keys = frames["opens"].drop_null().to_pylist()
-    starts = np.flatnonzero(frames["opens"].is_valid().to_numpy()).tolist()
-    spans = dict(zip(keys, starmap(slice, pairwise([*starts, len(frames)])), strict=True))
-    columns = Columns(frames.drop_columns("opens"))
-    planned = fetch(f"FROM planned ORDER BY {', '.join(LABELS)}, sequence, seed").to_pylist()
+def read_cells(connection: duckdb.DuckDBPyConnection) -> list[Cell]:
+    in_order = f"FROM planned ORDER BY {', '.join(LABELS)}, sequence, seed"
+    planned = connection.sql(in_order).to_arrow_table().to_pylist()
+    batches = connection.sql(FRAMES).to_arrow_reader(BATCH_ROWS)
+    records = dict(_records(batches, {unit["key"] for unit in planned}))
+    cells = []
     for labels, units in groupby(planned, itemgetter(*LABELS)):
-        cell = Cell(dict(zip(LABELS, labels, strict=True)), list(units), {})
+        cells.append(cell := Cell(dict(zip(LABELS, labels, strict=True)), list(units), {}))
         for unit in cell.planned:
-            if span := spans.get(unit["key"]):
-                cell.done.setdefault(unit["sequence"], {})[unit["seed"]] = columns.record(span)
-        yield cell
+            if record := records.get(unit["key"]):
+                cell.done.setdefault(unit["sequence"], {})[unit["seed"]] = record
+    return cells
+
+
+def _records(batches: pa.RecordBatchReader, wanted: set[str]) -> Iterator[tuple[str, Record]]:
+    """Batch by batch, which holds a third of the memory that one table of them all would."""
+    frames = batches.schema.empty_table()
+    for batch in chain(batches, [None]):
+        if batch is not None:
+            frames = pa.concat_tables([frames, pa.table(batch)])
+        starts = np.flatnonzero(frames["opens"].is_valid().to_numpy()).tolist()
+        # The last unit may go on in the next batch.
+        spans = list(starmap(slice, pairwise(starts + [len(frames)] * (batch is None))))
+        columns = Columns(frames.drop_columns("opens"))
+        for key, span in zip(frames["opens"].drop_null().to_pylist(), spans, strict=False):
+            if key in wanted:
+                yield key, columns.record(span)
+        frames = frames.slice(spans[-1].stop if spans else 0)
 
 
 class Columns:

@@ -1,7 +1,6 @@
 """SQL over a store."""
 
 import glob
-from collections.abc import Iterator
 from importlib.resources import files
 
 import duckdb
@@ -60,8 +59,11 @@ class Views:
             self._has_scores = True
         return self._fetch(sql)
 
-    def cells(self) -> Iterator[Cell]:
-        return read_cells(self._fetch)
+    def cells(self) -> list[Cell]:
+        try:
+            return read_cells(self._connection)
+        except (duckdb.Error, OSError) as error:
+            raise self._explained(error) from error
 
     def _fetch(self, sql: str) -> pa.Table:
         try:
