@@ -3,12 +3,24 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import iou_attack, memory, scale, scoring, trackers, training_sets, universal
+from benchmarks import (
+    attacks,
+    iou_attack,
+    memory,
+    scale,
+    scoring,
+    trackers,
+    training_sets,
+    universal,
+)
 from benchmarks.material import Material
 
 SECTIONS = {
     "iou": iou_attack.on_otb,
     "iou-hd": iou_attack.on_hd_video,
+    "mosaic": attacks.mosaic,
+    "white-box": attacks.white_box,
+    "defences": attacks.defences,
     "universal": universal.strength,
     "training": universal.training_speed,
     "tiny": universal.tiny_tracker,

@@ -78,6 +78,15 @@ def export(store: Location, out: Location, *, toolkit: Toolkit = "pysot") -> lis
     return export_store(Views(Store.existing(store)), Path(out).expanduser(), toolkit)
 
 
+def compare(store: Location, a: str, b: str) -> pa.Table:
+    """The scores of label `b` minus those of `a`, with a paired interval."""
+    from orchestrator.scoring.comparison import compare_labels
+    from orchestrator.store.folder import Store
+    from orchestrator.store.sql import Views
+
+    return compare_labels(Views(Store.existing(store)).cells(), a, b)
+
+
 def compact(store: Location) -> Compaction:
     """Merge the units' small files. It is safe to stop, and to run beside a job."""
     from orchestrator.store.compaction import compact_store

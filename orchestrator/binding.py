@@ -38,7 +38,7 @@ class Binder:
         if isinstance(attack, Targeted):
             attack.follow(planned.paths_by_sequence.get(unit.clip.name))
         clip = self._as_tracked(unit.reference) if unit.reference else unit.clip
-        return Task(unit.key, clip, attack, unit.seed, unit.dataset.protocol)
+        return Task(unit.key, clip, attack, unit.seed, unit.dataset.protocol, unit.defence.defence)
 
     def sources(self, training: PlannedTraining) -> list[Source]:
         if not training.labelling:

@@ -8,12 +8,13 @@ import pyarrow as pa
 
 from orchestrator.datasets import DATASETS
 from workers.attacks import ATTACKS
+from workers.defences import DEFENCES
 from workers.registry import Registry
 from workers.trackers import TRACKERS
 
 
 def catalogue() -> pa.Table:
-    registries: list[Registry[Any]] = [TRACKERS, DATASETS, ATTACKS]
+    registries: list[Registry[Any]] = [TRACKERS, DATASETS, ATTACKS, DEFENCES]
     return pa.Table.from_pylist(
         [
             {"kind": registry.kind, "name": name, **_describe(registry[name])}

@@ -22,6 +22,8 @@ app = typer.Typer(
 JobFile = Annotated[Path, typer.Argument(metavar="JOB", help="A YAML job file.")]
 StoreOption = Annotated[str | None, typer.Option(help="Use this store instead of the job's.")]
 WorkersOption = Annotated[int | None, typer.Option(help="Default: every GPU, else every core.")]
+FormatOption = Annotated[Literal["table", "csv", "json"], typer.Option("--format")]
+WRITERS = {"table": formats.write_table, "csv": formats.write_csv, "json": formats.write_json}
 
 
 @app.command()
@@ -79,11 +81,21 @@ def check(job: JobFile, store: StoreOption = None) -> None:
 def query(
     store: Annotated[str, typer.Argument(metavar="STORE")],
     sql: Annotated[str, typer.Argument(metavar="SQL")],
-    output_format: Annotated[Literal["table", "csv", "json"], typer.Option("--format")] = "table",
+    output_format: FormatOption = "table",
 ) -> None:
     """Answer SQL over the views frames, runs, scores and training."""
-    writers = {"table": formats.write_table, "csv": formats.write_csv, "json": formats.write_json}
-    writers[output_format](api.query(store, sql), sys.stdout)
+    WRITERS[output_format](api.query(store, sql), sys.stdout)
+
+
+@app.command()
+def compare(
+    store: Annotated[str, typer.Argument(metavar="STORE")],
+    a: Annotated[str, typer.Argument(metavar="A")],
+    b: Annotated[str, typer.Argument(metavar="B")],
+    output_format: FormatOption = "table",
+) -> None:
+    """B minus A, with a paired 95% interval, for two attacks, defences or trackers."""
+    WRITERS[output_format](api.compare(store, a, b), sys.stdout)
 
 
 @app.command()

@@ -1,9 +1,11 @@
 """A job: validated, with every name turned into the component that it stands for."""
 
+import math
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
+from itertools import product
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Generic, Literal, TypeVar
@@ -17,6 +19,7 @@ from orchestrator.document import Document, Place, with_yaml_types
 from orchestrator.resources import Resources
 from workers.attacks import ATTACKS
 from workers.attacks.base import Attack
+from workers.defences import DEFENCES, Defence
 from workers.errors import unknown
 from workers.registry import Registry
 from workers.settings import Count, Seed
@@ -24,6 +27,8 @@ from workers.trackers import TRACKERS
 from workers.trackers.base import TrackerModel
 from workers.trackers.foreign.model import Foreign
 from workers.universal.recipe import Recipe
+
+MAX_SWEEP = 1000
 
 Component = TypeVar("Component")
 Entries = Annotated[list[Any], MinLen(1)]
@@ -40,6 +45,7 @@ class Outline:
     datasets: Entries | None = None
     train: Entries | None = None
     attacks: Entries | None = None
+    defences: Entries | None = None
     seeds: Annotated[list[Seed], MinLen(1)] | None = None
 
 
@@ -87,11 +93,12 @@ class Job:
     datasets: list[Entry[Dataset]]
     trainings: list[TrainingEntry]
     attacks: list[Entry[Attack]]
+    defences: list[Entry[Defence]]
     seeds: list[int]
 
     @property
     def component_names(self) -> list[str]:
-        entries: list[Entry[Any]] = [*self.trackers, *self.datasets, *self.attacks]
+        entries: list[Entry[Any]] = [*self.trackers, *self.datasets, *self.attacks, *self.defences]
         return [entry.name for entry in entries]
 
 
@@ -122,6 +129,7 @@ def load_job(source: str | PathLike[str] | Mapping[str, Any]) -> Job:
         _entries(document, ("datasets",), outline.datasets or [], DATASETS),
         _trainings(document, outline.train or []),
         _entries(document, ("attacks",), outline.attacks or [], ATTACKS),
+        _entries(document, ("defences",), outline.defences or [], DEFENCES),
         seeds,
     )
 
@@ -150,9 +158,7 @@ def _entries(
     **defaults: Any,
 ) -> list[Entry[Component]]:
     entries: dict[str, Entry[Component]] = {}
-    for index, item in enumerate(items):
-        place = (*section, index)
-        settings = dict(item) if isinstance(item, Mapping) else {"name": item}
+    for place, settings in _expanded(document, section, items):
         name = settings.pop("name", None)
         if not isinstance(name, str):
             raise document.error(place, "must be a name, or a mapping that has a `name`")
@@ -166,9 +172,36 @@ def _entries(
         settings = {k: v for k, v in defaults.items() if hasattr(kind, k)} | settings
         if kind is Foreign:
             settings |= {"target": name, "args": _arguments(document, settings.get("args", {}))}
-        component = _build(document, place, kind, settings, also_known=("name", "label"))
+        component = _build(document, place, kind, settings, also_known=("name", "label", "sweep"))
         entries[label] = Entry(name, label, component, place, frozenset(settings))
     return list(entries.values())
+
+
+def _expanded(
+    document: Document, section: Place, items: list[Any]
+) -> Iterator[tuple[Place, dict[str, Any]]]:
+    """Each entry as a mapping; one with a `sweep` as a labelled mapping for each combination."""
+    for index, item in enumerate(items):
+        place = (*section, index)
+        settings = dict(item) if isinstance(item, Mapping) else {"name": item}
+        sweep = settings.pop("sweep", {})
+        if not (
+            isinstance(sweep, Mapping) and all(v and isinstance(v, list) for v in sweep.values())
+        ):
+            raise document.error((*place, "sweep"), "must map settings to lists of values")
+        if twice := sweep.keys() & settings.keys():
+            raise document.error((*place, "sweep"), f"{min(twice)} is also given outside the sweep")
+        if math.prod(map(len, sweep.values())) > MAX_SWEEP:
+            raise document.error((*place, "sweep"), f"may have at most {MAX_SWEEP} combinations")
+        for values in product(*sweep.values()):
+            chosen = dict(zip(sweep, values, strict=True))
+            if chosen:
+                parts = [
+                    settings.get("label", settings.get("name")),
+                    *map("{}={}".format, sweep, values),
+                ]
+                chosen["label"] = " ".join(map(str, parts))
+            yield place, settings | chosen
 
 
 def _arguments(document: Document, args: Any) -> Any:

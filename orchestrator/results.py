@@ -31,11 +31,9 @@ def collect_results(plan: Plan, manifest: str, training_errors: dict[str, str]) 
     views = Views(plan.store, only_manifest=manifest)
     cells = views.cells()
     row_of = {
-        tuple(cell.labels.values())[:3]: cell.labels | _costs(cell) for cell in cells if cell.done
+        tuple(cell.labels.values()): cell.labels | _costs(cell) for cell in cells if cell.done
     }
-    job_order = dict.fromkeys(
-        (u.tracker.label, u.dataset.label, u.attack.label) for u in plan.units
-    )
+    job_order = dict.fromkeys(unit.labels for unit in plan.units)
     return Results(
         plan.store.root,
         score_table(cells),

@@ -10,6 +10,7 @@ import numpy as np
 
 from workers.attacks.base import FrameAttack
 from workers.boxes import Box
+from workers.defences import Defence
 from workers.perturbation import NOTHING
 from workers.trackers.base import Step, Tracker, TrackerModel
 
@@ -94,3 +95,11 @@ class Hanging(FrameAttack):
 class Raising(FrameAttack):
     def perturb(self, scene):
         raise ZeroDivisionError("in the attack")
+
+
+class Blackout(Defence):
+    """Works in place, and leaves the tracker nothing."""
+
+    def apply(self, image_bgr):
+        image_bgr[:] = 0
+        return image_bgr

@@ -12,6 +12,7 @@ import torch
 
 from workers.attacks.base import Attack, CropAttack, FrameAttack
 from workers.clip import Clip
+from workers.defences import Defence, NoDefence
 from workers.device import Device
 from workers.errors import InputError
 from workers.frames import read_frames
@@ -23,6 +24,7 @@ from workers.randomness import NoiseBanks
 from workers.track import Track
 from workers.trackers.base import Query, Step, Tracker
 from workers.trackers.siamese import SiameseTracker
+from workers.training.gradients import GradientsBySide, gradients_by_side
 
 DECODER_THREADS = 4
 OUT_OF_MEMORY = (
@@ -40,6 +42,7 @@ class Task:
     attack: Attack
     seed: int
     protocol: str = "one-pass"
+    defence: Defence = field(default_factory=NoDefence)
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,7 @@ class Runner:
         self._banks = NoiseBanks(device.renderer)
         # Threads pay only when the network runs somewhere else.
         self._decoders = ThreadPoolExecutor(DECODER_THREADS) if device.batch_size else None
+        self._gradients: GradientsBySide | None = None
         self.capacity = device.units_in_flight
         self._flights: list[Flight] = []
         self._returned: list[Task] = []
@@ -120,10 +124,11 @@ class Runner:
         tracker, attack, renderer = self._tracker, copy.deepcopy(task.attack), self._device.renderer
         seed = task.seed, task.clip.name
         if isinstance(attack, FrameAttack):
-            return FrameOracle(tracker, attack, renderer, seed, self._banks)
+            return FrameOracle(tracker, attack, task.defence, renderer, seed, self._banks)
         assert isinstance(attack, CropAttack)
         assert isinstance(tracker, SiameseTracker)
-        return CropOracle(tracker, attack, renderer, seed, task.clip)
+        self._gradients = self._gradients or gradients_by_side(tracker.network, self._device)
+        return CropOracle(tracker, attack, task.defence, renderer, seed, task.clip, self._gradients)
 
     def _launch(self) -> tuple[list[Flight], Iterable[Step]]:
         count = min(len(self._waiting), self._tracker.batch_size)

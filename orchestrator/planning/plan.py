@@ -9,7 +9,17 @@ from typing import Any
 from orchestrator.job import Job
 from orchestrator.planning.attacks import AttackPlanner
 from orchestrator.planning.trainings import PlannedTraining, plan_training
-from orchestrator.planning.units import NO_DEFENCE, Unit, plan_dataset, plan_tracker, units_of
+from orchestrator.planning.units import (
+    CLEAN,
+    UNDEFENDED,
+    PlannedAttack,
+    PlannedDefence,
+    Unit,
+    plan_dataset,
+    plan_defence,
+    plan_tracker,
+    units_of,
+)
 from orchestrator.store.folder import Store
 from orchestrator.store.trainings import TrainingFiles
 
@@ -34,7 +44,7 @@ class Plan:
         return [training for training in self.trainings if training.key not in self.done]
 
     def manifest_rows(self) -> Iterator[dict[str, Any]]:
-        for key, tracker, dataset, attack, clip, seed, *_ in self.units:
+        for key, tracker, dataset, attack, defence, clip, seed, *_ in self.units:
             yield {
                 "job": self.job.name,
                 "tracker": tracker.label,
@@ -43,8 +53,8 @@ class Plan:
                 "dataset_id": dataset.id,
                 "attack": attack.label,
                 "attack_id": attack.id,
-                "defence": NO_DEFENCE,
-                "defence_id": NO_DEFENCE,
+                "defence": defence.label,
+                "defence_id": defence.id,
                 "benchmark": dataset.benchmark,
                 "is_whole": dataset.is_whole,
                 "against": "ground truth" if clip.has_truth else "clean track",
@@ -73,10 +83,29 @@ def make_plan(job: Job, store_location: str | PathLike[str] | None) -> Plan:
     planner = AttackPlanner(job, list(trackers.values()), clips, trainings)
     attacks = [planner.plan(entry) for entry in job.attacks]
 
-    combinations = product(trackers.values(), datasets, attacks, job.seeds)
-    units = [unit for combination in combinations for unit in units_of(*combination)]
+    defences = [plan_defence(document, entry) for entry in job.defences] or [UNDEFENDED]
+    units = [
+        unit
+        for tracker, dataset in product(trackers.values(), datasets)
+        for (attack, defence), seed in product(_pairings(attacks, defences), job.seeds)
+        for unit in units_of(tracker, dataset, attack, defence, seed)
+    ]
     unfinished = {
         t.key for t in trainings.values() if TrainingFiles(store, t.key).missing(t.kept_iterations)
     }
     done = store.done_keys() | ({training.key for training in trainings.values()} - unfinished)
     return Plan(job, store, units, list(trainings.values()), done)
+
+
+def _pairings(
+    attacks: list[PlannedAttack], defences: list[PlannedDefence]
+) -> list[tuple[PlannedAttack, PlannedDefence]]:
+    """Each with each. A defence also runs on clean video, beside no defence, to show its cost."""
+    pairs = list(product(attacks, defences))
+    if any(defence.id != UNDEFENDED.id for defence in defences):
+        clean = next((attack for attack in attacks if attack.id == CLEAN.id), CLEAN)
+        undefended = next((each for each in defences if each.id == UNDEFENDED.id), UNDEFENDED)
+        pairs = [(clean, defence) for defence in (undefended, *defences)] + pairs
+    return list(
+        {(attack.label, defence.label): (attack, defence) for attack, defence in pairs}.values()
+    )

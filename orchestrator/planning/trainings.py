@@ -8,7 +8,6 @@ from orchestrator.datasets.base import Dataset
 from orchestrator.document import Document
 from orchestrator.job import Entry, TrainingEntry
 from orchestrator.planning.units import (
-    CLEAN,
     PlannedTracker,
     Unit,
     plan_dataset,
@@ -78,7 +77,7 @@ def plan_training(
                 raise InputError("has no sequences to train on")
             if training.boxes == "tracker":
                 planned = plan_dataset(dataset, _trackable(dataset.component, clips))
-                labelling.append(list(units_of(trackers[training.tracker], planned, CLEAN, 0)))
+                labelling.append(list(units_of(trackers[training.tracker], planned)))
             elif not dataset.component.has_truth(clips):
                 raise InputError(
                     "has sequences with only a first box; give them ground truth, or set "

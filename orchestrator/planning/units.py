@@ -17,12 +17,11 @@ from workers.attacks.base import Attack
 from workers.attacks.clean import Clean
 from workers.boxes import Floats
 from workers.clip import Clip
+from workers.defences import Defence, NoDefence
 from workers.errors import unknown
 from workers.hashing import digest
 from workers.trackers.base import TrackerModel, Weights
 from workers.universal.pattern import Pattern
-
-NO_DEFENCE = "none"
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,15 +81,30 @@ class PlannedAttack:
 CLEAN = PlannedAttack("clean", {"name": "clean"}, Clean())
 
 
+class PlannedDefence(NamedTuple):
+    label: str
+    id: str
+    settings: dict[str, Any]
+    defence: Defence
+
+
+UNDEFENDED = PlannedDefence("none", "none", {"name": "none"}, NoDefence())
+
+
 class Unit(NamedTuple):
     key: str
     tracker: PlannedTracker
     dataset: PlannedDataset
     attack: PlannedAttack
+    defence: PlannedDefence
     clip: Clip
     seed: int
     matches: str | None  # the key of the unit whose distortion it copies
     reference: "Unit | None"  # without ground truth: the clean unit that stands in for it
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.tracker.label, self.dataset.label, self.attack.label, self.defence.label
 
     @property
     def needs(self) -> str | None:
@@ -99,20 +113,28 @@ class Unit(NamedTuple):
 
 
 def units_of(
-    tracker: PlannedTracker, dataset: PlannedDataset, attack: PlannedAttack, seed: int
+    tracker: PlannedTracker,
+    dataset: PlannedDataset,
+    attack: PlannedAttack = CLEAN,
+    defence: PlannedDefence = UNDEFENDED,
+    seed: int = 0,
 ) -> Iterator[Unit]:
     tracker = tracker.on(dataset.benchmark)
     for clip_id, clip in dataset.clips_by_digest.items():
-        shared = IMPLEMENTATION, dataset.protocol, tracker.id, NO_DEFENCE, clip_id, seed
-        reference = None
-        if not clip.has_truth and attack.id != CLEAN.id:
-            reference = Unit(
-                digest(shared, CLEAN.id), tracker, dataset, CLEAN, clip, seed, None, None
-            )
-        matches = digest(shared, attack.matches.id) if attack.matches else None
-        yield Unit(
-            digest(shared, attack.id), tracker, dataset, attack, clip, seed, matches, reference
-        )
+        shared = IMPLEMENTATION, dataset.protocol, tracker.id, clip_id, seed
+        key, reference = digest(shared, defence.id, attack.id), None
+        if not clip.has_truth and key != (clean := digest(shared, UNDEFENDED.id, CLEAN.id)):
+            reference = Unit(clean, tracker, dataset, CLEAN, UNDEFENDED, clip, seed, None, None)
+        matches = digest(shared, defence.id, attack.matches.id) if attack.matches else None
+        yield Unit(key, tracker, dataset, attack, defence, clip, seed, matches, reference)
+
+
+def plan_defence(document: Document, entry: Entry[Defence]) -> PlannedDefence:
+    if isinstance(entry.component, NoDefence):
+        return UNDEFENDED._replace(label=entry.label)
+    with document.blame(entry.place):
+        settings = resolved_settings(entry.name, entry.component)
+    return PlannedDefence(entry.label, digest(settings), settings, entry.component)
 
 
 def plan_tracker(document: Document, entry: Entry[TrackerModel]) -> PlannedTracker:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Sequence
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from orchestrator.planning.units import Unit
     from orchestrator.results import Results
 
-LABELS = ("tracker", "dataset", "attack")
+LABELS = ("tracker", "dataset", "attack", "defence")
 HEADLINE_METRICS = (
     *("success", "precision", "ao", "accuracy", "failures", "eao", "f_score"),
     *("fake_ao", "ssim_template", "ssim_patch"),
@@ -27,7 +28,7 @@ labels_of = itemgetter(*LABELS)
 def describe_plan(plan: Plan) -> str:
     groups: dict[tuple[str, ...], list[Unit]] = defaultdict(list)
     for unit in plan.units:
-        groups[unit.tracker.label, unit.dataset.label, unit.attack.label].append(unit)
+        groups[unit.labels].append(unit)
     rows = [
         (
             *labels,
@@ -45,7 +46,7 @@ def describe_plan(plan: Plan) -> str:
     ]
     sections = [
         trainings and aligned(["training", "tracker", "iterations", "batch", "done"], trainings),
-        rows and aligned([*LABELS, "units", "frames", "done"], rows),
+        rows and _table([*LABELS, "units", "frames", "done"], rows),
         summary,
     ]
     return "\n\n".join(section for section in sections if isinstance(section, str))
@@ -68,7 +69,7 @@ def describe_scores(results: Results) -> str:
         rows.append(
             [*labels_of(cost), *figures, cost["queries"], cost["rms"], row["sequences"], note]
         )
-    table = aligned([*LABELS, *metrics, "queries/frame", "rms", "sequences", "note"], rows)
+    table = _table([*LABELS, *metrics, "queries/frame", "rms", "sequences", "note"], rows)
     files = [f"perturbation {label}: {path}" for label, path in results.perturbations.items()]
     return "\n\n".join(filter(None, [table if rows else "", "\n".join(files)]))
 
@@ -94,3 +95,12 @@ def describe_catalogue(catalogue: pa.Table) -> str:
         details = [f"      {name}: {row[name]}" for name in ("settings", "weights") if row[name]]
         sections[row["kind"]] += [f"  {row['name']}: {row['summary']}", *details]
     return "\n\n".join("\n".join([f"{kind}s", *lines]) for kind, lines in sections.items())
+
+
+def _table(header: list[str], rows: Sequence[Sequence[Any]]) -> str:
+    """Without the column of defences where there are none."""
+    place = LABELS.index("defence")
+    if all(row[place] == "none" for row in rows):
+        header = header[:place] + header[place + 1 :]
+        rows = [[*row[:place], *row[place + 1 :]] for row in rows]
+    return aligned(header, rows)

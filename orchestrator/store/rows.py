@@ -31,7 +31,13 @@ def unit_table(
         "queries": int(track.queries.sum()) if track else 0,
         "seconds": outcome.seconds,
         "error": outcome.error,
-        "settings": json.dumps({"tracker": unit.tracker.settings, "attack": unit.attack.settings}),
+        "settings": json.dumps(
+            {
+                "tracker": unit.tracker.settings,
+                "attack": unit.attack.settings,
+                "defence": unit.defence.settings,
+            }
+        ),
         "versions": json.dumps(versions) if versions else None,
         "device": device,
         "precision": unit.tracker.model.precision,

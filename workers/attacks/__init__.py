@@ -9,6 +9,8 @@ ATTACKS: Registry[Attack] = Registry(
     {
         "clean": "workers.attacks.clean:Clean",
         "iou": "workers.attacks.iou:IouAttack",
+        "fgsm": "workers.attacks.gradient_sign:Fgsm",
+        "bim": "workers.attacks.gradient_sign:Bim",
         "noise": "workers.attacks.noise:MatchedNoise",
         "universal": "workers.attacks.universal:UniversalAttack",
     },

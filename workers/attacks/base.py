@@ -1,7 +1,7 @@
 """What an attack is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, TypeAlias, TypeVar
 
@@ -67,6 +67,8 @@ class CropScene(NamedTuple):
     truth: Box  # in the frame; NaN or empty where there is no annotation
     seed: tuple[int | str, ...]
     renderer: Renderer
+    # Of the training loss for a box in the crop, with respect to a search crop. It is a query.
+    gradient: Callable[[Array, Box], Array] | None = None
 
 
 class Forgery(NamedTuple):

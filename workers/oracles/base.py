@@ -5,7 +5,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Generator, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
+import numpy as np
+
 from workers.boxes import Box, overlap
+from workers.defences import Defence, NoDefence
 from workers.errors import InputError
 from workers.frames import Frame
 from workers.perturbation import Array, Image
@@ -30,7 +33,8 @@ class Observation(NamedTuple):
 class Oracle(ABC):
     """Measures what the tracker is really given. An attack reports none of its own figures."""
 
-    def __init__(self, renderer: Renderer, seed: tuple[int | str, ...]) -> None:
+    def __init__(self, defence: Defence, renderer: Renderer, seed: tuple[int | str, ...]) -> None:
+        self._defence = None if isinstance(defence, NoDefence) else defence
         self._renderer = renderer
         self._seed = seed
         self._state: Any = None
@@ -59,3 +63,20 @@ class Oracle(ABC):
             Query(self._state, Image(pixels), crop, is_kept=True)
         ]
         return box, confidence
+
+    def _defended(self, pixels: Array) -> Array:
+        if not self._defence:
+            return pixels
+        image = self._renderer.download(pixels).copy()  # a user's defence may work in place
+        result = self._defence.apply(image)
+        if (getattr(result, "shape", None), getattr(result, "dtype", None)) != (
+            image.shape,
+            image.dtype,
+        ):
+            raise InputError("a defence must return a uint8 array of the shape that it was given")
+        return self._renderer.upload(np.ascontiguousarray(result))
+
+    def _as_queried(self, image: Image) -> Image:
+        if self._defence and self._defence.adaptive:
+            return Image(self._defended(self._renderer.whole(image)))
+        return image

@@ -2,6 +2,7 @@
 
 from workers.attacks.base import TWIN, FrameAttack, OutOfQueries
 from workers.boxes import Box
+from workers.defences import Defence
 from workers.oracles.base import Observation, Oracle, Tracking
 from workers.perturbation import Array, Image, Layer, Perturbation
 from workers.randomness import NoiseBanks
@@ -17,11 +18,12 @@ class FrameOracle(Oracle):
         self,
         tracker: Tracker,
         attack: FrameAttack,
+        defence: Defence,
         renderer: Renderer,
         seed: tuple[int | str, ...],
         banks: NoiseBanks,
     ) -> None:
-        super().__init__(renderer, seed)
+        super().__init__(defence, renderer, seed)
         self._tracker = tracker
         self._attack = attack
         self._budget = attack.budget
@@ -29,8 +31,10 @@ class FrameOracle(Oracle):
         self._twin_frame = -1
 
     def _start(self, pixels: Array, index: int, box: Box) -> Observation:
-        self._state = self._tracker.start(pixels, box)
-        self._twin = self._tracker.start(pixels, box) if self._attack.uses_twin else None
+        self._state = self._tracker.start(self._defended(pixels), box)
+        self._twin = None
+        if self._attack.uses_twin:
+            self._twin = self._tracker.start(self._as_queried(Image(pixels)).pixels, box)
         self._attack.start(box)
         return Observation(box)
 
@@ -43,7 +47,7 @@ class FrameOracle(Oracle):
         if scene.deliver(perturbation).distortion.rms > self._budget.rms:
             perturbation = scene.scaled_to(perturbation, self._budget.rms)
         _, delivered, distortion = scene.deliver(perturbation)
-        box, confidence = yield from self._advance(delivered)
+        box, confidence = yield from self._advance(self._defended(delivered))
         return Observation(box, confidence, queries, distortion, self._attack.fake_box)
 
     def _search(self, scene: Scene) -> Tracking[tuple[Perturbation, int]]:
@@ -67,7 +71,7 @@ class FrameOracle(Oracle):
         raise RuntimeError("the attack went on asking after its queries had run out")
 
     def _query(self, scene: Scene, candidate: Perturbation) -> Query:
-        image = Image(scene.pixels, candidate)
+        image = self._as_queried(Image(scene.pixels, candidate))
         if candidate is not TWIN:
             return Query(self._state, image)
         if self._twin is None or self._twin_frame == scene.index:

@@ -1,7 +1,8 @@
 """The gradient of the training loss with respect to a frozen network's crops."""
 
+import copy
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import torch
@@ -60,6 +61,16 @@ class CropGradients:
             search.permute(0, 2, 3, 1),
             template[0].permute(0, 2, 3, 1) if template else search.new_zeros(0),
         )
+
+
+GradientsBySide = Callable[[int], CropGradients]
+
+
+def gradients_by_side(network: SiameseNetwork, device: Device) -> GradientsBySide:
+    """For a network that is also tracking: a copy for each search size, made on first use."""
+    return cache(
+        lambda side: CropGradients(copy.deepcopy(network.resized(side)), (1, 1, 1), device)
+    )
 
 
 def _tune_for_cpu(network: nn.Module) -> None:

@@ -1,0 +1,76 @@
+"""What every built-in attack must do, under every protocol."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from orchestrator.scoring.rules import RULES
+from tests.helpers import DEVICES
+from tests.test_universal_attack import bound
+from workers.attacks import ATTACKS
+from workers.attacks.base import FrameAttack
+from workers.attacks.noise import MatchedNoise
+from workers.runner import Runner, Task
+from workers.synthetic.film import SyntheticClips
+from workers.trackers.siamfcpp_tiny import BUNDLED_WEIGHTS, SiamFcppTiny
+from workers.training.gradients import CropGradients
+
+FRAMES = 8
+SETTINGS = {"iou": {"queries": 14, "rms": 9}, "bim": {"steps": 2}, "mosaic": {"queries": 4}}
+SEEDED = {"iou", "noise", "mosaic"}
+
+
+@pytest.fixture(scope="module", params=DEVICES)
+def rig(request):
+    device, model = DEVICES[request.param], SiamFcppTiny()
+    return model.build(model.read_weights(BUNDLED_WEIGHTS), device), device
+
+
+def attack_named(name):
+    attack = bound() if name == "universal" else ATTACKS[name](**SETTINGS.get(name, {}))
+    if isinstance(attack, MatchedNoise):
+        attack.match([7] * FRAMES)
+    return attack
+
+
+def clip_for(benchmark):
+    clip = SyntheticClips(0, 2, FRAMES)[1]
+    truth = clip.truth_xywh.copy()
+    if benchmark == "vot2018":
+        truth[1] = 0, 0, 3, 3  # a certain failure
+    elif benchmark == "vot2018-lt":
+        truth[2:4] = np.nan
+    return replace(clip, truth_xywh=truth)
+
+
+@pytest.mark.parametrize("benchmark", ["otb", "vot2018", "vot2018-lt"])
+@pytest.mark.parametrize("name", ATTACKS.import_paths)
+def test_budget_queries_and_seeds(rig, name, benchmark, monkeypatch):
+    (tracker, device), attack, evaluations = rig, attack_named(name), []
+    step, gradient = tracker.step, CropGradients.__call__
+    monkeypatch.setattr(tracker, "step", lambda batch: evaluations.extend(batch) or step(batch))
+    monkeypatch.setattr(
+        CropGradients, "__call__", lambda *a, **k: evaluations.append(None) or gradient(*a, **k)
+    )
+    monkeypatch.setattr("workers.attacks.iou.UNMOVED_IOU", 2)
+
+    def track(seed):
+        task = Task("key", clip_for(benchmark), attack, seed, RULES[benchmark].protocol)
+        (outcome,) = Runner(tracker, device).run([task])
+        assert outcome.error is None
+        return outcome.track
+
+    first, budget = track(0), attack.budget
+    attacked = np.isin(first.events, ["track", "fail"])
+    assert len(evaluations) == first.queries.sum() + attacked.sum()
+    assert first.queries.max() <= budget.queries
+    assert first.rms[attacked].max() <= budget.rms
+    assert first.linf[attacked].max() <= budget.linf
+    assert (first.rms[attacked] > 0).all() == (name != "clean")
+    if benchmark == "vot2018":
+        assert (first.events[1], first.events[6]) == ("fail", "start")
+    if benchmark == "otb":
+        np.testing.assert_array_equal(track(0).boxes_xywh, first.boxes_xywh)
+        assert (track(1).boxes_xywh != first.boxes_xywh).any() == (name in SEEDED)
+    assert isinstance(attack, FrameAttack) or np.isfinite(first.ssim_template[0])
