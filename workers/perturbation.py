@@ -9,13 +9,31 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+
 # Height x width x BGR on the renderer's device: a NumPy array or a torch tensor.
 Array: TypeAlias = Any
+EVERYWHERE = slice(None), slice(None)
+
+
+@dataclass(frozen=True, eq=False)
+class Tiles:
+    """A small grid stretched over a frame. Slicing it draws those rows and columns and no more."""
+
+    cells: Array
+    cell_of_row: Array
+    cell_of_column: Array
+
+    def __getitem__(self, region: tuple[slice, slice]) -> Array:
+        rows, columns = self.cell_of_row[region[0]], self.cell_of_column[region[1]]
+        if isinstance(self.cells, np.ndarray):
+            return self.cells.take(columns, axis=1).take(rows, axis=0)  # faster than indexing
+        return self.cells[rows[:, None], columns]
 
 
 @dataclass(frozen=True, eq=False)
 class Layer:
-    values: Array  # float32 grey levels; never modified
+    values: Array | Tiles  # float32 grey levels; never modified; read as `values[rows, columns]`
     is_white: bool = False  # fresh N(0, 1) noise, whose inner products are known without a pass
 
 

@@ -9,7 +9,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from workers.perturbation import NOTHING, Array, Image, Layer, Perturbation
+from workers.boxes import Box
+from workers.perturbation import EVERYWHERE, NOTHING, Array, Image, Layer, Perturbation, Tiles
 from workers.randomness import NoiseBanks, generator_for
 from workers.rendering.base import Distortion, Renderer
 
@@ -37,17 +38,18 @@ class Scene:
         self.pixels = pixels
         self.index = index
         self.shape = tuple(pixels.shape)
-        self._seed = seed
+        self.seed = seed
         self._renderer = renderer
         self._banks = banks
         self._last_delivery = Delivery(NOTHING, pixels, Distortion(0.0, 0.0))
         # Weak, so that the layers of abandoned steps are freed during a long search.
         self._products: WeakKeyDictionary[Layer, WeakKeyDictionary[Layer, float]]
         self._products = WeakKeyDictionary()
+        self._cell_indices: dict[tuple[Box, int, int], tuple[Array, Array]] = {}
 
     @cached_property
     def rng(self) -> np.random.Generator:
-        return generator_for(*self._seed, self.index)
+        return generator_for(*self.seed, self.index)
 
     def gaussian(self) -> Perturbation:
         """Fresh N(0, 1) noise."""
@@ -61,6 +63,19 @@ class Scene:
         """Any array that broadcasts to the frame's height x width x BGR."""
         values = np.broadcast_to(grey_levels, self.shape).astype(np.float32, order="C")
         return _single(self._renderer.upload(values))
+
+    def tiled(self, grey_levels: NDArray[Any], box: Box) -> Perturbation:
+        """A small grid (rows x columns x BGR) stretched over a box, and nothing outside it."""
+        rows, columns, _ = grey_levels.shape
+        upload = self._renderer.upload
+        if (key := (box, rows, columns)) not in self._cell_indices:
+            self._cell_indices[key] = (
+                upload(_cell_of_pixel(self.shape[0], box.y, box.h, rows)),
+                upload(_cell_of_pixel(self.shape[1], box.x, box.w, columns)),
+            )
+        bordered = np.zeros((rows + 2, columns + 2, 3), np.float32)
+        bordered[1:-1, 1:-1] = grey_levels
+        return _single(Tiles(upload(bordered), *self._cell_indices[key]))
 
     def settled(self, perturbation: Perturbation) -> Perturbation:
         """The same sum as one layer. This costs a pass over the frame and keeps queries cheap."""
@@ -115,9 +130,15 @@ class Scene:
             # Among n values, fresh noise is orthogonal to any direction to within 1 / sqrt(n).
             return float(a is b)
         if b not in self._products.setdefault(a, WeakKeyDictionary()):
-            product = self._renderer.mean_product(a.values, b.values)
+            product = self._renderer.mean_product(a.values[EVERYWHERE], b.values[EVERYWHERE])
             self._products[a][b] = self._products.setdefault(b, WeakKeyDictionary())[a] = product
         return self._products[a][b]
+
+
+def _cell_of_pixel(pixels: int, start: float, length: float, cells: int) -> NDArray[np.intp]:
+    """Along one axis, counting from 1: cells 0 and `cells + 1` are the border."""
+    edges = np.linspace(start, start + length, cells + 1)
+    return np.searchsorted(edges, np.arange(pixels) + 0.5, side="right")
 
 
 def _single(values: Array, *, is_white: bool = False) -> Perturbation:

@@ -11,6 +11,7 @@ ATTACKS: Registry[Attack] = Registry(
         "iou": "workers.attacks.iou:IouAttack",
         "fgsm": "workers.attacks.gradient_sign:Fgsm",
         "bim": "workers.attacks.gradient_sign:Bim",
+        "mosaic": "workers.attacks.mosaic:Mosaic",
         "noise": "workers.attacks.noise:MatchedNoise",
         "universal": "workers.attacks.universal:UniversalAttack",
     },

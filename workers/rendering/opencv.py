@@ -8,11 +8,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from workers.perturbation import Array, Image, Perturbation
+from workers.perturbation import EVERYWHERE, Array, Image, Perturbation
 from workers.rendering.base import Colour, Distortion, Renderer, Window
 
 Region = tuple[slice, slice]
-EVERYWHERE: Region = (slice(None), slice(None))
 WARP = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 
 

@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from workers.perturbation import Array, Image, Layer, Perturbation
+from workers.perturbation import EVERYWHERE, Array, Image, Layer, Perturbation
 from workers.rendering.base import Colour, Distortion, Renderer, Window
 from workers.rendering.resample import Placement, resample_windows
 
@@ -43,7 +43,7 @@ class TensorRenderer(Renderer):
 
     def total(self, perturbation: Perturbation) -> Array:
         (first, weight), *others = perturbation.weights.items()
-        return _add(first.values * weight, others)
+        return _add(first.values[EVERYWHERE] * weight, others)
 
     def difference(self, pixels: Array, clean: Array) -> Array:
         return pixels.float().sub_(clean)
@@ -77,7 +77,7 @@ def _visible_patches(
         yield window, region, _add(shared, terms[-1:], region) if terms else shared.float()
 
 
-def _add(total: Tensor, terms: Iterable[tuple[Layer, float]], region: Any = ...) -> Tensor:
+def _add(total: Tensor, terms: Iterable[tuple[Layer, float]], region: Any = EVERYWHERE) -> Tensor:
     for layer, weight in terms:
         total = torch.add(total, layer.values[region], alpha=weight)
     return total
