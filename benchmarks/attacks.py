@@ -5,8 +5,8 @@ from typing import Any
 
 import orchestrator
 from benchmarks.material import Material
-from orchestrator.report.formats import aligned
-from orchestrator.report.terminal import describe_scores
+from orchestrator.reports.formats import aligned
+from orchestrator.reports.terminal import describe_scores
 
 
 def mosaic(material: Material) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 import orchestrator
 from benchmarks.material import Material
 from benchmarks.timing import median_seconds
-from orchestrator.report.terminal import describe_scores
+from orchestrator.reports.terminal import describe_scores
 from workers.engines.onnx import open_session
 
 

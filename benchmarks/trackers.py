@@ -11,7 +11,7 @@ import torch
 from benchmarks.material import Material
 from benchmarks.timing import median_seconds
 from benchmarks.weights import some_weights, unfolded
-from orchestrator.report.formats import aligned
+from orchestrator.reports.formats import aligned
 from workers.boxes import Box
 from workers.device import Device, tune_process
 from workers.perturbation import Image

@@ -9,7 +9,7 @@ import torch
 import orchestrator
 from benchmarks.material import Material
 from benchmarks.timing import median_seconds
-from orchestrator.report.terminal import describe_scores
+from orchestrator.reports.terminal import describe_scores
 from workers.trackers.siamese import SiameseModel
 from workers.training.losses import losses_towards
 from workers.training.pairs import PairSampler

@@ -5,7 +5,19 @@ import os
 # Read when Ray is imported. Under `uv run`, Ray would build every worker a new environment.
 os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
 
-from orchestrator.api import available, check, compact, compare, export, query, run, score
+from orchestrator.api import (
+    available,
+    check,
+    compact,
+    compare,
+    estimate,
+    export,
+    query,
+    render,
+    report,
+    run,
+    score,
+)
 from workers.errors import InputError
 
 __all__ = [
@@ -14,8 +26,11 @@ __all__ = [
     "check",
     "compact",
     "compare",
+    "estimate",
     "export",
     "query",
+    "render",
+    "report",
     "run",
     "score",
 ]

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from orchestrator.estimation import Estimate
     from orchestrator.planning.plan import Plan
     from orchestrator.results import Results
     from orchestrator.store.compaction import Compaction
@@ -85,6 +86,40 @@ def compare(store: Location, a: str, b: str) -> pa.Table:
     from orchestrator.store.sql import Views
 
     return compare_labels(Views(Store.existing(store)).cells(), a, b)
+
+
+def report(
+    store: Location, out: Location = "report.html", *, figures: Location | None = None
+) -> Path:
+    """Write a page (.html) or the table of scores (.tex, .md, .csv), and any figures as PDF."""
+    from orchestrator.reports.writing import write_report
+    from orchestrator.store.folder import Store
+
+    write_report(Store.existing(store), Path(out), Path(figures) if figures else None)
+    return Path(out)
+
+
+def render(
+    job: Location | Mapping[str, Any],
+    out: Location,
+    *,
+    store: Location | None = None,
+    frames: Location | None = None,
+    **unit: str | None,
+) -> Path:
+    """Replay the unit with this tracker, dataset, attack, defence, sequence and seed as a video."""
+    from orchestrator.reports.video import choose_unit, render_unit
+
+    plan = check(job, store=store)
+    render_unit(plan, choose_unit(plan, unit), Path(out), Path(frames) if frames else None)
+    return Path(out)
+
+
+def estimate(plan: Plan) -> list[Estimate]:
+    """The queries and time that a checked job still needs, from a short sample run here."""
+    from orchestrator.estimation import estimate_plan
+
+    return list(estimate_plan(plan))
 
 
 def compact(store: Location) -> Compaction:

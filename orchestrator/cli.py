@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from orchestrator import api
-from orchestrator.report import formats, terminal
+from orchestrator.reports import formats, terminal
 from workers.errors import InputError
 
 app = typer.Typer(
@@ -69,12 +69,61 @@ def demo(
 ) -> None:
     """Run the quickstart: both papers' attacks, with nothing to download."""
     _run_and_print(api.quickstart_job(), store, workers, None)
+    out = "report.html" if "://" in store else Path(store, "report.html")
+    print(f"report: {api.report(store, out)}")
 
 
 @app.command()
-def check(job: JobFile, store: StoreOption = None) -> None:
-    """Validate a job, its weights and its data; print the plan and what is done."""
-    print(terminal.describe_plan(api.check(job, store=store)))
+def init(path: Annotated[Path, typer.Argument(metavar="[JOB]")] = Path("job.yaml")) -> None:
+    """Write a job to start from, and a JSON Schema for your editor."""
+    from orchestrator.starter import write_starter
+
+    write_starter(path)
+    print(f"Wrote {path}. Next: trackstress check {path}")
+
+
+@app.command()
+def check(
+    job: JobFile,
+    store: StoreOption = None,
+    estimate: Annotated[bool, typer.Option(help="Time a short sample of what is left.")] = True,
+) -> None:
+    """Validate a job, its weights and its data; print the plan and what is left."""
+    print(terminal.describe_plan(plan := api.check(job, store=store)), flush=True)
+    if estimate and (plan.pending or plan.pending_trainings):
+        _work_as_an_actor_does(plan.job.resources.cpus)
+        print("", terminal.describe_estimates(api.estimate(plan)), sep="\n")
+
+
+@app.command()
+def report(
+    store: Annotated[str, typer.Argument(metavar="STORE")],
+    out: Annotated[Path, typer.Option(help="Ends in .html, .tex, .md or .csv.")] = Path(
+        "report.html"
+    ),
+    figures: Annotated[Path | None, typer.Option(help="Also save the plots here, as PDF.")] = None,
+) -> None:
+    """Write a report, or the table of scores."""
+    print(api.report(store, out, figures=figures))
+
+
+@app.command()
+def render(
+    job: JobFile,
+    out: Annotated[Path, typer.Option(help="Ends in .gif or .mp4.")] = Path("render.mp4"),
+    frames: Annotated[Path | None, typer.Option(help="Also export the delivered frames.")] = None,
+    store: StoreOption = None,
+    tracker: str | None = None,
+    dataset: str | None = None,
+    attack: str | None = None,
+    defence: str | None = None,
+    sequence: str | None = None,
+    seed: str | None = None,
+) -> None:
+    """Replay one finished unit beside clean tracking. What is not named is the job's first."""
+    _work_as_an_actor_does(threads=1)
+    labels = {"tracker": tracker, "dataset": dataset, "attack": attack, "defence": defence}
+    print(api.render(job, out, store=store, frames=frames, sequence=sequence, seed=seed, **labels))
 
 
 @app.command()
@@ -150,6 +199,12 @@ def _run_and_print(
     if not results.ok:
         print(terminal.describe_failures(results), file=sys.stderr)
         raise typer.Exit(1)
+
+
+def _work_as_an_actor_does(threads: int) -> None:
+    from workers.device import tune_process
+
+    tune_process(threads)
 
 
 def main() -> None:

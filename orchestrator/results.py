@@ -3,12 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 
 from orchestrator.planning.plan import Plan
 from orchestrator.scoring.table import score_table
-from orchestrator.store.records import Cell
 from orchestrator.store.sql import Views
 from orchestrator.store.trainings import TrainingFiles
 
@@ -30,9 +28,7 @@ class Results:
 def collect_results(plan: Plan, manifest: str, training_errors: dict[str, str]) -> Results:
     views = Views(plan.store, only_manifest=manifest)
     cells = views.cells()
-    row_of = {
-        tuple(cell.labels.values()): cell.labels | _costs(cell) for cell in cells if cell.done
-    }
+    row_of = {tuple(cell.labels.values()): cell.labels | cell.costs for cell in cells if cell.done}
     job_order = dict.fromkeys(unit.labels for unit in plan.units)
     return Results(
         plan.store.root,
@@ -48,10 +44,3 @@ def collect_results(plan: Plan, manifest: str, training_errors: dict[str, str]) 
         },
         training_errors,
     )
-
-
-def _costs(cell: Cell) -> dict[str, float]:
-    frames, queries, rms = np.sum(
-        [run.costs for runs in cell.done.values() for run in runs.values()], axis=0
-    )
-    return {"queries": queries / frames, "rms": rms / frames}

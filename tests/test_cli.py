@@ -48,7 +48,8 @@ def test_run_check_and_query(job, tmp_path):
     assert list(csv.reader(as_csv.stdout.splitlines()))[1] == ["'=1+1", "15", "-1.5", "nan"]
     assert "nonsense" in trackstress("query", job["store"], "SELECT nonsense FROM runs").stderr
 
-    probe = f"import sys, orchestrator.cli as c; c.api.query({job['store']!r}, 'FROM scores'); "
+    probe = "import sys, orchestrator.cli as c; "
+    probe += f"c.api.report({job['store']!r}, {str(path)!r} + '.html'); "
     probe += "sys.exit(bool({'torch', 'ray'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", probe]).returncode == 0
 

@@ -1,7 +1,6 @@
 import shutil
 import sys
 from dataclasses import fields
-from pathlib import Path
 
 import pytest
 
@@ -89,12 +88,6 @@ def test_a_job_as_people_write_it(tmp_path, monkeypatch):
         ("no", "001"),
     ]
     assert plan.units[2].attack.attack.rms == 20
-
-
-@pytest.mark.parametrize("path", sorted(Path(__file__).parents[1].glob("jobs/*.yaml")), ids=str)
-def test_shipped_jobs_load(path, monkeypatch):
-    monkeypatch.setenv("OTB", "otb")
-    assert load_job(path).name == path.stem
 
 
 def test_keys_ignore_labels_paths_and_spelt_out_defaults(job, tmp_path):

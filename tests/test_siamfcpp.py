@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from orchestrator.catalogue import catalogue
-from orchestrator.report.terminal import describe_catalogue
+from orchestrator.reports.terminal import describe_catalogue
 from tests.helpers import CPU, GPU_PATH_ON_CPU, build
 from tests.parity import Vectors, layout_of
 from workers.errors import InputError

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import ray
 import torch
 
-from workers.device import Device, tune_process
+from workers.device import local_device, tune_process
 from workers.errors import InputError
 from workers.provenance import library_versions
 from workers.runner import OUT_OF_MEMORY, Outcome, Runner, Task
@@ -49,8 +49,7 @@ class Actor:
     def __init__(self, post: Post) -> None:
         sys.path.extend(post.import_folders)
         tune_process(post.threads)
-        uses_gpu = post.has_gpu and torch.cuda.is_available()
-        self._device = Device("cuda", post.batch_size) if uses_gpu else Device()
+        self._device = local_device(post.batch_size, wants_gpu=post.has_gpu)
 
     def greet(self) -> Greeting:
         node = f"node {socket.gethostname()} ({ray.util.get_node_ip_address()})"

@@ -58,3 +58,7 @@ class Device:
         from workers.engines.onnx import OnnxEngine
 
         return OnnxEngine(finder)
+
+
+def local_device(batch_size: int, *, wants_gpu: bool) -> Device:
+    return Device("cuda", batch_size) if wants_gpu and torch.cuda.is_available() else Device()

@@ -89,8 +89,8 @@ class Runner:
             yield from self.advance()
             remaining.extend(self.take_returned())
 
-    def add(self, task: Task) -> None:
-        clip, track = task.clip, Track(len(task.clip))
+    def add(self, task: Task, track: Track | None = None) -> None:
+        clip, track = task.clip, Track(len(task.clip)) if track is None else track
         tracking = PROTOCOLS[task.protocol](
             self._oracle(task), clip, read_frames(clip.frames, self._decoders), track
         )

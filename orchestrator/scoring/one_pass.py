@@ -25,7 +25,7 @@ def plain_rows(record: Record) -> Rows:
 def pysot_rows(record: Record) -> Rows:
     """A frame without annotation fails success, and passes precision."""
     truth = record.truth_xywh
-    excused = ~(_centres(truth).min(axis=1) > 0)
+    excused = ~(centres(truth).min(axis=1) > 0)
     return _rows(record.boxes_xywh, truth, is_valid(truth), excused=excused)
 
 
@@ -61,7 +61,7 @@ def _rows(
 ) -> Rows:
     """Overlap is 0 outside `judged`. Precision passes where `excused` and fails where `missed`."""
     iou = overlaps(boxes, truth) * judged
-    offsets = _centres(boxes) - _centres(truth)
+    offsets = centres(boxes) - centres(truth)
     with np.errstate(divide="ignore", invalid="ignore"):
         distances = np.stack(
             [np.sqrt(x * x + y * y) for x, y in (offsets.T, (offsets / truth[:, 2:]).T)]
@@ -85,7 +85,7 @@ def _overlap_metrics(iou: Floats) -> dict[str, Floats]:
     return {"ao": iou, "sr50": (iou > 0.5).astype(float), "sr75": (iou > 0.75).astype(float)}
 
 
-def _centres(boxes_xywh: Floats) -> Floats:
+def centres(boxes_xywh: Floats) -> Floats:
     return boxes_xywh[:, :2] + (boxes_xywh[:, 2:] - 1) / 2
 
 

@@ -34,6 +34,13 @@ class Cell(NamedTuple):
     done: dict[str, dict[int, Record]]  # by sequence and seed
 
     @property
+    def costs(self) -> dict[str, float]:
+        """Means over the attacked frames."""
+        each = [run.costs for runs in self.done.values() for run in runs.values()]
+        frames, queries, rms = np.sum(each, axis=0).tolist()
+        return {"queries": queries / max(frames, 1), "rms": rms / max(frames, 1)}
+
+    @property
     def missing(self) -> int:
         return len(self.planned) - sum(map(len, self.done.values()))
 

@@ -37,9 +37,14 @@ class TrainingFiles:
         return max((s for s in states if s[2] < before), key=lambda state: state[2], default=None)
 
     def losses(self) -> dict[int, dict[str, float]]:
-        if not self.store.has(LOSSES, self.key):
-            return {}
-        return {row["step"]: row for row in self.store.read(LOSSES, self.key).to_pylist()}
+        return {row["step"]: row for row in self.loss_table().to_pylist()}
+
+    def loss_table(self) -> pa.Table:
+        return (
+            self.store.read(LOSSES, self.key)
+            if self.store.has(LOSSES, self.key)
+            else LOSS.empty_table()
+        )
 
     def save(
         self,

@@ -28,6 +28,7 @@ class Observation(NamedTuple):
     fake_box: Box | None = None
     ssim_template: float = math.nan
     ssim_patch: float = math.nan
+    delivered: Array | None = None  # the whole frame, before any defence
 
 
 class Oracle(ABC):

@@ -48,7 +48,9 @@ class FrameOracle(Oracle):
             perturbation = scene.scaled_to(perturbation, self._budget.rms)
         _, delivered, distortion = scene.deliver(perturbation)
         box, confidence = yield from self._advance(self._defended(delivered))
-        return Observation(box, confidence, queries, distortion, self._attack.fake_box)
+        return Observation(
+            box, confidence, queries, distortion, self._attack.fake_box, delivered=delivered
+        )
 
     def _search(self, scene: Scene) -> Tracking[tuple[Perturbation, int]]:
         search = self._attack.perturb(scene)

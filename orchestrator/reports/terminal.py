@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import timedelta
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
-from orchestrator.report.formats import aligned
+from orchestrator.reports.formats import aligned
+from orchestrator.reports.summary import HEADLINE_METRICS, LABELS, note_on
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from orchestrator.estimation import Estimate
     from orchestrator.planning.plan import Plan
     from orchestrator.planning.units import Unit
     from orchestrator.results import Results
 
-LABELS = ("tracker", "dataset", "attack", "defence")
-HEADLINE_METRICS = (
-    *("success", "precision", "ao", "accuracy", "failures", "eao", "f_score"),
-    *("fake_ao", "ssim_template", "ssim_patch"),
-)
 SHOWN_FAILURES = 10
 labels_of = itemgetter(*LABELS)
 
@@ -52,6 +51,20 @@ def describe_plan(plan: Plan) -> str:
     return "\n\n".join(section for section in sections if isinstance(section, str))
 
 
+def describe_estimates(estimates: Sequence[Estimate]) -> str:
+    def row(work: str, queries: float, seconds: float) -> list[str]:
+        if math.isnan(seconds):
+            return [work, "", "its sample failed"]
+        return [work, f"{queries:,.0f}", str(timedelta(seconds=round(seconds)))]
+
+    known = [each for each in estimates if not math.isnan(each.seconds)]
+    total = row("in all", sum(each.queries for each in known), sum(each.seconds for each in known))
+    table = aligned(
+        ["left to do", "queries", "time"], [*(row(*each[:3]) for each in estimates), total]
+    )
+    return f"{table}\n\nRough times, for one sequence at a time on {estimates[0].device}."
+
+
 def describe_scores(results: Results) -> str:
     scores = results.scores.to_pylist()
     present = {score["metric"] for score in scores}
@@ -62,9 +75,7 @@ def describe_scores(results: Results) -> str:
     rows = []
     for cost in results.costs.to_pylist():
         row = by_labels[labels_of(cost)]
-        note = f"{row['missing']} units missing" if row["missing"] else "partial" * row["partial"]
-        if row["against"] != "ground truth":
-            note = f"{note}, scored against the {row['against']}".removeprefix(", ")
+        note = note_on(row)
         figures = [row.get(metric) for metric in metrics]
         rows.append(
             [*labels_of(cost), *figures, cost["queries"], cost["rms"], row["sequences"], note]

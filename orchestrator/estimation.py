@@ -1,0 +1,73 @@
+"""How long a job's remaining work would take, from a short sample of it in this process."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby
+from typing import NamedTuple
+
+from orchestrator.planning.plan import Plan
+from orchestrator.planning.trainings import PlannedTraining
+from orchestrator.planning.units import Snapshot, Unit
+from workers.attacks.noise import MatchedNoise
+from workers.attacks.targeted import Targeted
+from workers.attacks.universal import UniversalAttack
+from workers.device import Device, local_device
+from workers.replay import sample
+from workers.runner import Task
+from workers.trackers.siamese import SiameseModel
+from workers.universal.shards import ShardWorker
+
+TYPICAL_RMS = 20
+
+
+class Estimate(NamedTuple):
+    work: str
+    queries: float
+    seconds: float  # for one worker
+    device: str
+
+
+def estimate_plan(plan: Plan) -> Iterator[Estimate]:
+    resources = plan.job.resources
+    device = local_device(resources.batch_size, wants_gpu=resources.gpus != 0)
+    for training in plan.pending_trainings:
+        yield Estimate(
+            f"training {training.label}", 0, _training_seconds(training, device), device.description
+        )
+    groups: dict[tuple[str, ...], list[Unit]] = defaultdict(list)
+    for unit in plan.pending.values():
+        groups[unit.labels].append(unit)
+    for _, alike in groupby(groups.values(), lambda units: units[0].tracker.id):
+        tracker = None
+        for units in alike:
+            unit, frames = units[0], sum(len(each.clip) - 1 for each in units)
+            tracker = tracker or unit.tracker.model.build(unit.tracker.weights, device)
+            seconds, queries = sample(tracker, device, _stand_in(plan, unit))
+            work = " / ".join(label for label in unit.labels if label != "none")
+            yield Estimate(work, queries * frames, seconds * frames, device.description)
+
+
+def _stand_in(plan: Plan, unit: Unit) -> Task:
+    """The unit, with placeholders for the results that it is waiting for."""
+    attack, pattern = replace(unit.attack.attack), unit.attack.pattern
+    if isinstance(attack, MatchedNoise):
+        attack.match([TYPICAL_RMS] * len(unit.clip))
+    if isinstance(attack, UniversalAttack) and pattern:
+        untrained = {training.key: training.initial for training in plan.trainings}
+        attack.bind(untrained[pattern.key] if isinstance(pattern, Snapshot) else pattern)
+    if isinstance(attack, Targeted):
+        attack.follow(unit.attack.paths_by_sequence.get(unit.clip.name))
+    return Task(unit.key, unit.clip, attack, unit.seed, unit.dataset.protocol, unit.defence.defence)
+
+
+def _training_seconds(training: PlannedTraining, device: Device) -> float:
+    model, recipe = training.tracker.model, training.recipe
+    assert isinstance(model, SiameseModel)
+    few = replace(recipe, shard_size=min(recipe.shard_size, 4)) if device.name == "cpu" else recipe
+    worker = ShardWorker(model, training.tracker.weights, training.sources, few, device)
+    worker.contribute(training.initial, 0, [0])
+    began = time.perf_counter()
+    worker.contribute(training.initial, 1, [0])
+    return (time.perf_counter() - began) * len(few.shards) * recipe.iterations

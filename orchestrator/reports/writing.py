@@ -1,0 +1,34 @@
+"""`report`: from a store to a file of the kind that its name asks for."""
+
+import re
+from pathlib import Path
+
+from orchestrator.reports.markup import as_csv, as_latex, as_markdown
+from orchestrator.reports.summary import summarise
+from orchestrator.store.folder import Store
+from orchestrator.store.sql import Views
+from workers.errors import InputError
+from workers.files import write_atomically
+
+TABLES = {".md": as_markdown, ".tex": as_latex, ".csv": as_csv}
+
+
+def write_report(store: Store, out: Path, figures: Path | None) -> None:
+    if (suffix := out.suffix.lower()) not in (".html", *TABLES):
+        raise InputError(f"{out}: a report's name ends in .html, {', '.join(TABLES)}")
+    views = Views(store)
+    lines, plots = summarise(views, views.cells()), []
+    if suffix == ".html" or figures:
+        from orchestrator.reports import page  # matplotlib is slow to import
+
+        plots = list(page.all_plots(store, views, lines))
+    text = TABLES[suffix](lines) if suffix in TABLES else page.as_html(views, lines, plots)
+    try:
+        write_atomically(out, text.encode())
+        for number, plot in enumerate(plots if figures else (), start=1):
+            assert figures
+            figures.mkdir(parents=True, exist_ok=True)
+            name = "-".join(re.findall(r"\w+", f"{plot.section} {plot.caption}".lower()))[:120]
+            plot.figure.savefig(figures / f"{number:02d}-{name}.pdf")
+    except OSError as error:
+        raise InputError(f"{error.filename}: {error.strerror}") from error

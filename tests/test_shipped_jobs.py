@@ -1,0 +1,55 @@
+import json
+from pathlib import Path
+
+import jsonschema
+import pytest
+import yaml
+
+from orchestrator import InputError, check, run
+from orchestrator.job import load_job
+from orchestrator.starter import SCHEMA_NAME, job_schema, write_starter
+from tests.helpers import trackstress
+
+JOBS = sorted(Path(__file__).parents[1].glob("jobs/*.yaml"))
+SCHEMA = job_schema()
+
+
+def shrunk(job):
+    """The same attacks and trainings, on the bundled tracker and a few generated frames."""
+    labels = [each if isinstance(each, str) else each["name"] for each in job["trackers"]]
+    job["trackers"] = [{"name": "siamfcpp-tiny", "label": label} for label in labels]
+    job["datasets"] = [{"name": "synthetic", "count": 1, "frames": 2}]
+    for training in job.get("train", []):
+        data = [{"name": "synthetic", "count": 1, "frames": 2, "seed": 1}]
+        training |= {"datasets": data, "iterations": 2, "batch_size": 1}
+        if "snapshots" in training:
+            training["snapshots"][:] = [1, 2]  # in place: the sweep shares this list
+    return job
+
+
+@pytest.mark.parametrize("path", JOBS, ids=lambda path: path.stem)
+def test_a_job_loads_fits_the_schema_and_runs_on_tiny_data(
+    path, ray_session, monkeypatch, tmp_path_factory
+):
+    for variable in ("OTB", "DATA", "WEIGHTS"):
+        monkeypatch.setenv(variable, "/nowhere")
+    loaded, job = load_job(path), yaml.safe_load(path.read_text())
+    jsonschema.validate(job, SCHEMA)
+    store = tmp_path_factory.getbasetemp() / "papers"  # shared, as the papers' jobs share theirs
+    results = run(shrunk(job), store=store, workers=1)
+    assert results.ok
+    assert len(results.costs) >= len(loaded.trackers) * min(len(loaded.attacks), 3)
+
+
+def test_the_starter_job_is_valid_and_its_cost_is_estimated(tmp_path):
+    path = tmp_path / "job.yaml"
+    assert trackstress("init", path).returncode == 0
+    schema = json.loads((tmp_path / SCHEMA_NAME).read_text())
+    jsonschema.validate(job := yaml.safe_load(path.read_text()), schema)
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(job | {"attacks": [{"name": "iou", "rsm": 3}]}, schema)
+    assert len(check(path).pending) == 12
+    (line,) = [each for each in trackstress("check", path).stdout.splitlines() if "/ iou " in each]
+    assert 2 <= int(line.split()[-2].replace(",", "")) / (4 * 49) <= 200
+    with pytest.raises(InputError, match="File exists"):
+        write_starter(path)
