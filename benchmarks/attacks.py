@@ -18,7 +18,10 @@ def mosaic(material: Material) -> None:
 
 def white_box(material: Material) -> None:
     targeted = {"name": "bim", "label": "bim, targeted", "trajectory": "beside"}
-    _show(material, attacks=["fgsm", "bim", targeted])
+    _show(
+        material,
+        attacks=["fgsm", "bim", {"name": "bim", "sweep": {"loss": ["training"]}}, targeted],
+    )
 
 
 def defences(material: Material) -> None:

@@ -27,11 +27,7 @@ class Plot(NamedTuple):
 
 
 def score_plots(lines: Sequence[Line]) -> Iterator[Plot]:
-    def setting(line: Line) -> str:
-        tracker, dataset, _, defence = line.cell.labels.values()
-        return f"{tracker} on {dataset}" + (f", defended by {defence}" if defence != "none" else "")
-
-    for name, grouped in groupby(lines, setting):
+    for name, grouped in groupby(lines, lambda line: line.heading):
         group = list(grouped)
         if "ao" in group[0].scores:
             yield from _curves(name, group)

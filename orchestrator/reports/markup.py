@@ -20,7 +20,7 @@ LATEX_NAMES = {
 
 
 def as_markdown(lines: Sequence[Line]) -> str:
-    header, rows = as_table(lines, intervals=True)
+    header, rows = as_table(lines)
     escaped = [
         [re.sub(r"([\\`*_\[\]<>|&$~])", r"\\\1", cell) for cell in row] for row in (header, *rows)
     ]
@@ -30,7 +30,7 @@ def as_markdown(lines: Sequence[Line]) -> str:
 
 def as_latex(lines: Sequence[Line]) -> str:
     """Needs the package booktabs."""
-    header, rows = as_table(lines, intervals=True)
+    header, rows = as_table(lines)
     # The braces stop a row that begins with [ or * from being read as part of the \\ before it.
     first, *body = (
         " & ".join(f"{{{_for_latex(c)}}}" for c in row) + r" \\" for row in (header, *rows)

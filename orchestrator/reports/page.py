@@ -50,7 +50,10 @@ def as_html(views: Views, lines: Sequence[Line], plots: Sequence[Plot]) -> str:
         title=views.query("SELECT coalesce(arg_max(job, manifest), 'results') FROM planned")[0][
             0
         ].as_py(),
-        scores=as_table(lines, intervals=True),
+        scores=[
+            (name, as_table(list(group), ["attack"]))
+            for name, group in groupby(lines, lambda line: line.heading)
+        ],
         transfers=list(_transfers(lines)),
         sections={
             name: [(p.caption, _svg(p)) for p in plots if p.section == name] for name in SECTIONS

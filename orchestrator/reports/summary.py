@@ -31,6 +31,12 @@ class Line:
         return self.settings["attack"]["name"]
 
     @property
+    def heading(self) -> str:
+        """What the lines that are shown together have in common."""
+        tracker, dataset, _, defence = self.cell.labels.values()
+        return f"{tracker} on {dataset}" + (f", defended by {defence}" if defence != "none" else "")
+
+    @property
     def main_metric(self) -> str:
         return next((m for m in MAIN_METRICS if self.value(m) is not None), "failures")
 
@@ -84,14 +90,18 @@ def summarise(views: Views, cells: Sequence[Cell]) -> list[Line]:
     return sorted(lines, key=place)
 
 
-def as_table(lines: Sequence[Line], *, intervals: bool) -> tuple[list[str], list[list[str]]]:
-    labels = [n for n in LABELS if any(line.cell.labels[n] != "none" for line in lines)]
+def as_table(
+    lines: Sequence[Line], names: Sequence[str] = LABELS
+) -> tuple[list[str], list[list[str]]]:
+    labels = [
+        n for n in names if n != "defence" or any(each.cell.labels[n] != "none" for each in lines)
+    ]
     metrics = [m for m in HEADLINE_METRICS if any(m in line.scores for line in lines)]
 
     def figure(score: dict[str, Any]) -> str:
         if score.get("value") is None:
             return ""
-        has_interval = intervals and score["low"] is not None
+        has_interval = score["low"] is not None
         return f"{score['value']:.3f}" + (
             f" [{score['low']:.3f}, {score['high']:.3f}]" if has_interval else ""
         )

@@ -67,8 +67,8 @@ class CropScene(NamedTuple):
     truth: Box  # in the frame; NaN or empty where there is no annotation
     seed: tuple[int | str, ...]
     renderer: Renderer
-    # Of the training loss for a box in the crop, with respect to a search crop. It is a query.
-    gradient: Callable[[Array, Box], Array] | None = None
+    # Of a named loss for a box in the crop, with respect to a search crop. It is a query.
+    gradient: Callable[[Array, Box, str], Array] | None = None
 
 
 class Forgery(NamedTuple):

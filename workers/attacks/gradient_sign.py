@@ -1,7 +1,7 @@
 """White-box attacks on each search crop: Eq. 11 to 13 of the universal paper."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Literal
 
 import torch
 from annotated_types import Interval
@@ -22,6 +22,7 @@ class Fgsm(Targeted, CropAttack):
 
     linf: Annotated[int, Interval(ge=0, le=255)] = 8
     warm_start: bool = False  # begin each frame from the last one's perturbation
+    loss: Literal["overlap", "training"] | None = None  # by default the stronger for the purpose
 
     @property
     def budget(self) -> Budget:
@@ -43,12 +44,13 @@ class Fgsm(Targeted, CropAttack):
         fake: Box | None = self.fake_in_crop(scene, FAKE_SIDE) if self.is_targeted else None
         # Towards the fake box's labels, or away from the real box's.
         label, direction = (fake, -1) if fake else (scene.view.to_crop(self._truth), 1)
+        loss = self.loss or ("training" if fake else "overlap")
 
         clean = torch.as_tensor(scene.crop)
         is_warm = self.warm_start and self._change.shape == clean.shape
         change = self._change if is_warm else torch.zeros_like(clean, dtype=torch.float32)
         for size in self.step_sizes():
-            gradient = scene.gradient(_as_image(clean + change, scene.crop), label)
+            gradient = scene.gradient(_as_image(clean + change, scene.crop), label, loss)
             change = (change + direction * size * gradient.sign()).clamp(-self.linf, self.linf)
         self._change = change
         return Forgery(_as_image(clean + change, scene.crop), fake)

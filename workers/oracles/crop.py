@@ -77,12 +77,12 @@ class CropOracle(Oracle):
             box, confidence, self._queries, distortion, fake_box, ssim_patch=similarity
         )
 
-    def _gradient(self, crop: Array, box: Box) -> torch.Tensor:
+    def _gradient(self, crop: Array, box: Box, loss: str) -> torch.Tensor:
         """Taken at the defended crop, as if the defence had no slope of its own."""
         if self._queries == self._budget.queries:
             raise OutOfQueries(f"the attack's budget allows {self._queries} queries a frame")
         self._queries += 1
-        gradients = self._gradients(len(crop))
+        gradients = self._gradients(len(crop), loss)
         seen = self._template, self._as_queried(Image(crop)).pixels, torch.tensor(box).float()
         inputs = (torch.as_tensor(each, device=gradients.device)[None] for each in seen)
         return gradients(*inputs, of_template=False).search[0].nan_to_num()

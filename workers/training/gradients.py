@@ -12,7 +12,7 @@ from workers.device import Device
 from workers.engines.base import as_network_input
 from workers.engines.batched import replayable, use_exact_float32
 from workers.trackers.network import SiameseNetwork
-from workers.training.losses import losses_towards
+from workers.training.losses import LOSSES
 
 
 class Gradients(NamedTuple):
@@ -23,7 +23,11 @@ class Gradients(NamedTuple):
 
 class CropGradients:
     def __init__(
-        self, network: SiameseNetwork, loss_weights: tuple[float, float, float], device: Device
+        self,
+        network: SiameseNetwork,
+        loss_weights: tuple[float, float, float],
+        device: Device,
+        loss: str = "training",
     ) -> None:
         use_exact_float32()
         self.device = torch.device(device.name)
@@ -31,6 +35,7 @@ class CropGradients:
         if self.device.type == "cpu":
             _tune_for_cpu(network)
         self._loss_weights = loss_weights
+        self._losses = LOSSES[loss]
         self._graphs: dict[tuple[int, bool], tuple[list[Tensor], Callable[[], Gradients]]] = {}
 
     def __call__(
@@ -52,7 +57,7 @@ class CropGradients:
         templates = as_network_input(templates_bgr).requires_grad_(of_template)
         searches = as_network_input(searches_bgr).requires_grad_()
         network = self._network
-        losses = losses_towards(network, network(searches, *network.embed(templates)), boxes_xywh)
+        losses = self._losses(network, network(searches, *network.embed(templates)), boxes_xywh)
         weighted = [weight * loss for weight, loss in zip(self._loss_weights, losses, strict=False)]
         crops = [searches, templates] if of_template else [searches]
         search, *template = torch.autograd.grad(torch.stack(weighted).sum(), crops)
@@ -63,13 +68,15 @@ class CropGradients:
         )
 
 
-GradientsBySide = Callable[[int], CropGradients]
+GradientsBySide = Callable[[int, str], CropGradients]
 
 
 def gradients_by_side(network: SiameseNetwork, device: Device) -> GradientsBySide:
-    """For a network that is also tracking: a copy for each search size, made on first use."""
+    """For a network that is also tracking: a copy for each search size and loss, made on first use."""
     return cache(
-        lambda side: CropGradients(copy.deepcopy(network.resized(side)), (1, 1, 1), device)
+        lambda side, loss: CropGradients(
+            copy.deepcopy(network.resized(side)), (1, 1, 1), device, loss
+        )
     )
 
 

@@ -10,6 +10,7 @@ from workers.trackers.network import Maps, SiameseNetwork
 
 FOCAL_ALPHA, FOCAL_GAMMA = 0.25, 2
 MIN_IOU = 1e-6
+PICKING_SHARPNESS = 10
 
 
 class Losses(NamedTuple):
@@ -62,3 +63,17 @@ def losses_towards(network: SiameseNetwork, maps: Maps, boxes_xywh: Tensor) -> L
         )
     box = -(is_positive * iou.clamp(min=MIN_IOU).log()).sum()
     return Losses(focal.sum(), quality, box, is_positive.sum())
+
+
+def overlap_loss(network: SiameseNetwork, maps: Maps, boxes_xywh: Tensor) -> Losses:
+    """The IoU loss of the box that a tracker would pick, with a softmax in place of its argmax.
+
+    Raising the training losses instead only moves the peak to a cell that still finds the target.
+    """
+    iou = corner_overlaps(maps.corners, centred_corners(boxes_xywh, network.search_side))
+    chances = ((maps.logits.sigmoid() + network.hann) * PICKING_SHARPNESS).softmax(dim=1)
+    box = -(chances * iou).sum(dim=1).clamp(min=MIN_IOU).log().sum()
+    return Losses(box.new_zeros(()), box.new_zeros(()), box, box.new_ones(()))
+
+
+LOSSES = {"training": losses_towards, "overlap": overlap_loss}
