@@ -8,6 +8,8 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
+from workers.files import expanded
+
 if TYPE_CHECKING:
     import pyarrow as pa
 
@@ -67,7 +69,7 @@ def score(results: Location, dataset: str, root: Location) -> Scores:
     """Score another tool's result files against a dataset folder or a pysot JSON index."""
     from orchestrator.toolkits.reading import score_results
 
-    return score_results(Path(results).expanduser(), dataset, Path(root).expanduser())
+    return score_results(expanded(results), dataset, expanded(root))
 
 
 def export(store: Location, out: Location, *, toolkit: Toolkit = "pysot") -> list[Path]:
@@ -76,7 +78,7 @@ def export(store: Location, out: Location, *, toolkit: Toolkit = "pysot") -> lis
     from orchestrator.store.sql import Views
     from orchestrator.toolkits.writing import export_store
 
-    return export_store(Views(Store.existing(store)), Path(out).expanduser(), toolkit)
+    return export_store(Views(Store.existing(store)), expanded(out), toolkit)
 
 
 def compare(store: Location, a: str, b: str) -> pa.Table:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -23,17 +23,14 @@ class Unquoted(str):
     """Text that YAML would take for a number or a truth value if it looked like one."""
 
 
-def with_yaml_types(value: Any) -> Any:
-    """For values whose types no field declares."""
-    if isinstance(value, dict):
-        return {key: with_yaml_types(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [with_yaml_types(item) for item in value]
+def with_yaml_type(value: Any) -> Any:
+    """For a value whose type no field declares. As YAML 1.2 reads it: 010 is ten, 1e3 a number."""
     if not isinstance(value, Unquoted):
         return value
-    if re.fullmatch(r"[-+]?[\d.]+[eE][-+]?\d+", value):  # text to YAML 1.1, a number to people
-        return float(value)
-    return yaml.safe_load(value) if re.fullmatch(r"[-+.]?\w[\w.]*", value) else str(value)
+    for number in (int, float) if any(map(str.isdigit, value)) else ():
+        with suppress(ValueError):
+            return number(value)
+    return {"true": True, "false": False}.get(value.lower(), str(value))
 
 
 @dataclass

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from orchestrator.planning.plan import Plan
 from orchestrator.planning.trainings import PlannedTraining
 from orchestrator.planning.units import Snapshot, Unit
+from orchestrator.store.trainings import TrainingFiles
 from workers.attacks.noise import MatchedNoise
 from workers.attacks.targeted import Targeted
 from workers.attacks.universal import UniversalAttack
@@ -34,7 +35,10 @@ def estimate_plan(plan: Plan) -> Iterator[Estimate]:
     device = local_device(resources.batch_size, wants_gpu=resources.gpus != 0)
     for training in plan.pending_trainings:
         yield Estimate(
-            f"training {training.label}", 0, _training_seconds(training, device), device.description
+            f"training {training.label}",
+            0,
+            _step_seconds(training, device) * _steps_left(plan, training),
+            device.description,
         )
     groups: dict[tuple[str, ...], list[Unit]] = defaultdict(list)
     for unit in plan.pending.values():
@@ -62,7 +66,14 @@ def _stand_in(plan: Plan, unit: Unit) -> Task:
     return Task(unit.key, unit.clip, attack, unit.seed, unit.dataset.protocol, unit.defence.defence)
 
 
-def _training_seconds(training: PlannedTraining, device: Device) -> float:
+def _steps_left(plan: Plan, training: PlannedTraining) -> int:
+    files = TrainingFiles(plan.store, training.key)
+    wanted = files.missing(training.kept_iterations)
+    saved = files.latest(wanted[0])
+    return wanted[-1] - (saved[2] if saved else 0)
+
+
+def _step_seconds(training: PlannedTraining, device: Device) -> float:
     model, recipe = training.tracker.model, training.recipe
     assert isinstance(model, SiameseModel)
     few = replace(recipe, shard_size=min(recipe.shard_size, 4)) if device.name == "cpu" else recipe
@@ -70,4 +81,4 @@ def _training_seconds(training: PlannedTraining, device: Device) -> float:
     worker.contribute(training.initial, 0, [0])
     began = time.perf_counter()
     worker.contribute(training.initial, 1, [0])
-    return (time.perf_counter() - began) * len(few.shards) * recipe.iterations
+    return (time.perf_counter() - began) * len(few.shards)

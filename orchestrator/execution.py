@@ -19,7 +19,7 @@ from workers.errors import InputError
 def execute(plan: Plan, address: str | None, resources: Resources) -> dict[str, str]:
     """Returns the errors of failed trainings, by label. Failed units are in the store."""
     errors, job, pending = {}, plan.job, plan.pending
-    own_code = code_to_ship(job.component_names, job.document.folder)
+    own_code = code_to_ship(job.component_names)
     with connect(address, resources.workers and resources.workers * resources.cpus, own_code):
         placement = Placement.on_cluster(resources, [str(job.document.folder)])
         for tracker in {unit.tracker.id: unit.tracker for unit in pending.values()}.values():

@@ -15,12 +15,14 @@ from pydantic import TypeAdapter, ValidationError
 
 from orchestrator.datasets import DATASETS
 from orchestrator.datasets.base import Dataset
-from orchestrator.document import Document, Place, with_yaml_types
+from orchestrator.document import Document, Place, with_yaml_type
+from orchestrator.own_code import refuse_namesake
 from orchestrator.resources import Resources
 from workers.attacks import ATTACKS
 from workers.attacks.base import Attack
 from workers.defences import DEFENCES, Defence
 from workers.errors import unknown
+from workers.files import expanded
 from workers.registry import Registry
 from workers.settings import Count, Seed
 from workers.trackers import TRACKERS
@@ -29,6 +31,7 @@ from workers.trackers.foreign.model import Foreign
 from workers.universal.recipe import Recipe
 
 MAX_SWEEP = 1000
+RESERVED_LABELS = {"attack": "clean", "defence": "none"}
 
 Component = TypeVar("Component")
 Entries = Annotated[list[Any], MinLen(1)]
@@ -121,9 +124,7 @@ def load_job(source: str | PathLike[str] | Mapping[str, Any]) -> Job:
     return Job(
         document,
         outline.name or Path(document.name).stem,
-        outline.store
-        if "://" in str(outline.store)
-        else document.folder / Path(outline.store).expanduser(),
+        outline.store if "://" in str(outline.store) else document.folder / expanded(outline.store),
         _build(document, ("resources",), Resources, outline.resources),
         _entries(document, ("trackers",), outline.trackers, TRACKERS),
         _entries(document, ("datasets",), outline.datasets or [], DATASETS),
@@ -169,6 +170,12 @@ def _entries(
             raise document.error(place, f"{label!r} is used twice; give one of them a `label`")
         with document.blame(place):
             kind = registry[name]
+            if ":" in name:
+                refuse_namesake(name, document.folder)
+        if RESERVED_LABELS.get(registry.kind) == label != name:
+            raise document.error(
+                (*place, "label"), f"{label!r} is kept for the baseline of that name"
+            )
         settings = {k: v for k, v in defaults.items() if hasattr(kind, k)} | settings
         if kind is Foreign:
             settings |= {"target": name, "args": _arguments(document, settings.get("args", {}))}
@@ -204,15 +211,17 @@ def _expanded(
             yield place, settings | chosen
 
 
-def _arguments(document: Document, args: Any) -> Any:
-    """For a foreign tracker. One that names a file becomes a path, so that it is hashed."""
-    if not isinstance(args := with_yaml_types(args), dict):
-        return args
-    for name, value in args.items():
-        with suppress(OSError, RuntimeError, TypeError):  # most arguments are no path at all
-            if (path := document.folder / Path(value).expanduser()).is_file():
-                args[name] = path
-    return args
+def _arguments(document: Document, value: Any) -> Any:
+    """For a foreign tracker. One that names a file or folder becomes a path, so it is hashed."""
+    if isinstance(value, dict):
+        return {key: _arguments(document, item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_arguments(document, item) for item in value]
+    value = with_yaml_type(value)
+    with suppress(OSError, TypeError, ValueError):  # most arguments are no path at all
+        if (path := document.folder / expanded(value)) != document.folder and path.exists():
+            return path
+    return value
 
 
 def _build(
@@ -239,4 +248,4 @@ def _build(
         raise document.error((*place, *fault["loc"]), cause) from None
     values = {name: getattr(built, name) for name in known}
     paths = {name: value for name, value in values.items() if isinstance(value, Path)}
-    return replace(built, **{n: document.folder / path.expanduser() for n, path in paths.items()})
+    return replace(built, **{n: document.folder / expanded(path) for n, path in paths.items()})

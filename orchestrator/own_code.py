@@ -1,33 +1,69 @@
 """The user's own components: where their code is, and whether it has changed."""
 
+import ast
 import sys
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
+from workers.errors import InputError
 from workers.hashing import digest, sha256_of
 
 
-def code_of(import_path: str) -> Path | None:
-    """The top-level package or module, once imported. Code typed at a prompt has none."""
-    top = sys.modules.get(import_path.partition(":")[0].partition(".")[0])
-    locations = [*getattr(top, "__path__", ()), getattr(top, "__file__", None)]
-    return Path(locations[0]) if locations[0] else None
+def code_of(import_path: str) -> list[Path]:
+    """Its top-level package or module, and all that this imports from the same folder."""
+    if not (top := _location(import_path)):  # code typed at a prompt has none
+        return []
+    found = [top]
+    is_installed = top.parent.name in ("site-packages", "dist-packages")
+    for code in [] if is_installed else found:  # the list grows as it is read
+        names = set(_imports(code)) - {"orchestrator", "workers"}  # the key has their version
+        named = (_beside(top.parent, name) for name in sorted(names))
+        found += [each for each in named if each and each not in found]
+    return found
 
 
-def code_digest(import_path: str) -> str | None:
-    if not (code := code_of(import_path)):
-        return None
-    files = sorted(code.rglob("*.py")) if code.is_dir() else [code]
-    return digest([sha256_of(file) for file in files])
+def code_digest(import_path: str) -> str:
+    return digest([sha256_of(file) for code in code_of(import_path) for file in _files(code)])
 
 
-def code_to_ship(import_paths: list[str], job_folder: Path) -> list[str]:
-    """Their code, and whatever it has imported from beside the job."""
-    named = {code_of(path) for path in import_paths if ":" in path}
-    imported = {code_of(name) for name in list(sys.modules) if "." not in name}
-    beside = {code for code in imported if code and code.parent == job_folder}
-    return sorted(str(code) for code in named | beside if code and not _is_compiled(code))
+def code_to_ship(import_paths: list[str]) -> list[str]:
+    """Packages with compiled parts, such as OpenCV, have to be installed on each node instead."""
+    found = {code for path in import_paths if ":" in path for code in code_of(path)}
+    return sorted(
+        str(code) for code in found if code.suffix != ".so" and not any(code.rglob("*.so"))
+    )
 
 
-def _is_compiled(code: Path) -> bool:
-    """Such a package, OpenCV for one, has to be installed on each node."""
-    return any(code.rglob("*.so")) if code.is_dir() else code.suffix != ".py"
+def refuse_namesake(import_path: str, job_folder: Path) -> None:
+    own, imported = _beside(job_folder, _top_name(import_path)), _location(import_path)
+    if own and imported and not own.samefile(imported):
+        raise InputError(f"{own} cannot be used, because {imported} is imported under that name")
+
+
+def _top_name(import_path: str) -> str:
+    return import_path.partition(":")[0].partition(".")[0]
+
+
+def _location(import_path: str) -> Path | None:
+    top = sys.modules.get(_top_name(import_path))
+    first = next(iter(getattr(top, "__path__", [])), getattr(top, "__file__", None))
+    return Path(first) if first else None
+
+
+def _beside(folder: Path, name: str) -> Path | None:
+    return next((path for path in (folder / f"{name}.py", folder / name) if _files(path)), None)
+
+
+def _files(code: Path) -> list[Path]:
+    return [code] if code.suffix == ".py" and code.is_file() else sorted(code.rglob("*.py"))
+
+
+def _imports(code: Path) -> Iterator[str]:
+    for file in _files(code):
+        with suppress(SyntaxError, ValueError):  # such a file cannot be in use
+            for node in ast.walk(ast.parse(file.read_bytes())):
+                if isinstance(node, ast.Import):
+                    yield from (_top_name(alias.name) for alias in node.names)
+                elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                    yield _top_name(node.module)

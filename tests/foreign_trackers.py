@@ -86,6 +86,12 @@ class Learning(Pysot):
         return {"bbox": [self.boxes[0][0] + self.layer.bias.add_(1)[0], image[0, 0, 2], 5, 5]}
 
 
+class LearningUnseen(Learning):
+    def track(self, image):
+        self.layer.bias.data += 1
+        return {"bbox": [self.boxes[0][0] + self.layer.bias.item(), image[0, 0, 2], 5, 5]}
+
+
 class StateInItsClass(Pysot):
     def init(self, image, box):
         StateInItsClass.x = box[0]

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from orchestrator import InputError, check, run
-from tests.helpers import CPU, DEVICES, build, rows, save_job, track_of
+from tests.helpers import CPU, DEVICES, build, outcome_of, rows, save_job, track_of
+from workers.attacks import ATTACKS
 from workers.attacks.clean import Clean
 from workers.attacks.iou import IouAttack
 from workers.boxes import Box, overlaps
@@ -26,6 +27,7 @@ def wrapped(name, device=CPU, **settings):
             (name, {})
             for name in ["Got10k", "Pysot", "Pytracking", "StateInItsNetwork", "Learning"]
         ),
+        ("LearningUnseen", {}),
         ("Uncopyable", {}),
         ("UncopyableOnceStarted", {}),
         ("StateInItsClass", {"snapshot": "fork"}),
@@ -66,6 +68,7 @@ def test_global_random_numbers_are_part_of_the_state():
         ("NeverTheSame", {}, "two different tracks"),
         ("Learning", {"snapshot": "share"}, "changes its weights"),
         ("threading.Event", {}, "none of the method pairs"),
+        ("Got10k", {"args": {"sacle": 2}}, "TypeError: .*sacle"),
     ],
 )
 def test_a_tracker_that_cannot_be_queried_is_refused(name, settings, reason):
@@ -84,11 +87,11 @@ def test_opencv_mil_tracks_and_is_queried_in_children():
 
 def test_args_keep_their_types_and_their_files_join_the_key(job, tmp_path):
     (tmp_path / "net.bin").write_text("one")
-    job["trackers"] = [{"name": f"{MODULE}:Got10k", "args": {"scale": 0.5, "file": "net.bin"}}]
+    job["trackers"] = [{"name": f"{MODULE}:Got10k", "args": {"scale": 0.5, "file": ["net.bin"]}}]
     path = save_job(tmp_path, job)
     path.write_text(path.read_text().replace("0.5", "5e-1"))
     unit = check(path).units[0]
-    assert unit.tracker.model.args == {"scale": 0.5, "file": tmp_path / "net.bin"}
+    assert unit.tracker.model.args == {"scale": 0.5, "file": [tmp_path / "net.bin"]}
     (tmp_path / "net.bin").write_text("two")
     assert check(path).units[0].key != unit.key
 
@@ -101,3 +104,11 @@ def test_a_job_is_refused_before_any_unit_runs(job, ray_session, name, reason):
     with pytest.raises(InputError, match=f"(?s)mine: .*{reason}"):
         run(job)
     assert not rows(job["store"], "FROM runs")
+
+
+def test_a_twin_is_refused_where_copies_share_state():
+    outcome = outcome_of(
+        wrapped("StateInItsClass", snapshot="fork"), SyntheticClips(0, 1, 2)[0], ATTACKS["mosaic"]()
+    )
+    assert "needs a twin" in outcome.error
+    assert wrapped("Uncopyable").can_have_twin

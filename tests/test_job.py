@@ -54,6 +54,8 @@ def keys(job):
             "not a torch checkpoint",
         ),
         ('"tests.toys:Brightest"', "{name: nanotrack-v3, weights: a.pth}", "a.pth: no such file"),
+        ("root: clips", "root: ~clips", "~clips: no such folder"),
+        ("attacks:", "defences: [{name: jpeg, label: none}]\nattacks:", "kept for the baseline"),
         (TEXT, "", "a job is a mapping"),
         (TEXT, "a: &a [*a]", "contains itself"),
     ],
@@ -125,6 +127,14 @@ def test_editing_ones_own_attack_changes_its_keys(job, tmp_path, monkeypatch):
     before = keys(path)
     (tmp_path / "my_attack.py").write_text(source.replace("pass", "perturb = None"))
     assert not set(keys(path)) & set(before)
+
+    (tmp_path / "my_attack.py").write_text(source + "def later():\n    import my_helper\n")
+    versions = [(tmp_path / "my_helper.py").write_text(text) and keys(path) for text in "aba"]
+    assert versions[0] == versions[2] != versions[1]
+
+    other = shutil.copytree(tmp_path, tmp_path / "other")
+    with pytest.raises(InputError, match="is imported under that name"):
+        check(other / "job.yaml")
 
 
 def test_training_takes_a_benchmarks_training_split_by_default():

@@ -11,6 +11,8 @@ import pytest
 from moto.server import ThreadedMotoServer
 
 from orchestrator import InputError, check, compact, query, run
+from orchestrator.store.folder import Store
+from orchestrator.store.sql import Views
 from tests.helpers import all_frames, rows, training_job
 
 pytestmark = pytest.mark.usefixtures("ray_session")
@@ -55,6 +57,13 @@ def test_scores_do_not_depend_on_where_batches_end(job, monkeypatch):
     for size in (1, 4, 6, 7):
         monkeypatch.setattr("orchestrator.store.records.BATCH_ROWS", size)
         assert query(job["store"], "FROM scores") == expected
+
+
+def test_a_reader_survives_a_compaction_beside_it(job):
+    expected = run(job).scores
+    views = Views(Store.existing(job["store"]))
+    compact(job["store"])
+    assert views.query("FROM scores") == expected
 
 
 def test_packs_that_overlap_count_once_and_still_feed_new_units(job, tmp_path):

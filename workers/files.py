@@ -24,3 +24,8 @@ def cache_folder() -> Path:
     if chosen := os.environ.get("TRACKSTRESS_CACHE"):
         return Path(chosen)
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "trackstress"
+
+
+def expanded(path: str | os.PathLike[str]) -> Path:
+    """With `~` as the home folder. `Path.expanduser` would raise on a slip such as `~data`."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111

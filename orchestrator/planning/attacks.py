@@ -15,6 +15,7 @@ from workers.attacks.universal import UniversalAttack
 from workers.boxes import Floats
 from workers.clip import Clip
 from workers.errors import InputError, unknown
+from workers.files import expanded
 from workers.hashing import sha256_of
 from workers.universal.pattern import Pattern, read_pattern
 
@@ -81,7 +82,7 @@ class AttackPlanner:
         elif attack.iteration:
             raise InputError("`iteration` chooses among a training's snapshots, but this is a file")
         else:
-            path = self._job.document.folder / Path(attack.perturbation).expanduser()
+            path = self._job.document.folder / expanded(attack.perturbation)
             pattern = source = read_pattern(path)[0]
             identity = sha256_of(path)
         for tracker in self._trackers:

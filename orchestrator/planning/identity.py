@@ -25,6 +25,8 @@ def resolved_settings(name: str, component: Any) -> dict[str, Any]:
 def _without_paths(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _without_paths(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_without_paths(item) for item in value]
     return _content_of(value) if isinstance(value, Path) else value
 
 

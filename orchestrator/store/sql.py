@@ -1,7 +1,9 @@
 """SQL over a store."""
 
 import glob
+from collections.abc import Callable
 from importlib.resources import files
+from typing import TypeVar
 
 import duckdb
 import pyarrow as pa
@@ -28,6 +30,7 @@ PRIVATE: dict[str, str | bool | int | float | list[str]] = {
 }
 SCHEMAS = {MANIFESTS: MANIFEST, FAILURES: UNIT, TRAININGS: TRAINING, LOSSES: LOSS}
 
+Result = TypeVar("Result")
 Files = list[tuple[str, str]]  # section and name
 
 
@@ -40,7 +43,7 @@ class Views:
         self._has_scores = False
         self._connection.register("scores", SCORES.empty_table())
         try:
-            done = self._expose_units()
+            done = self._reading(self._expose_units)
             names = {section: store.names(section) for section in SCHEMAS}
             names[FAILURES] = [key for key in names[FAILURES] if key not in done]
             names[MANIFESTS] = [only_manifest] if only_manifest else names[MANIFESTS]
@@ -60,19 +63,32 @@ class Views:
         return self._fetch(sql)
 
     def cells(self) -> list[Cell]:
-        try:
-            return read_cells(self._connection)
-        except (duckdb.Error, OSError) as error:
-            raise self._explained(error) from error
+        return self._reading(lambda: read_cells(self._connection))
 
     def _fetch(self, sql: str) -> pa.Table:
-        try:
+        def fetch() -> pa.Table:
             answer = self._connection.sql(sql)
             return pa.table({}) if answer is None else answer.to_arrow_table()  # COPY has no rows
-        except (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException) as error:
-            raise InputError(str(error)) from error
-        except (duckdb.Error, OSError) as error:
-            raise self._explained(error) from error
+
+        return self._reading(fetch)
+
+    def _reading(self, read: Callable[[], Result]) -> Result:
+        while True:
+            try:
+                return read()
+            except (
+                duckdb.ParserException,
+                duckdb.BinderException,
+                duckdb.CatalogException,
+            ) as error:
+                raise InputError(str(error)) from error
+            except (duckdb.Error, OSError) as error:
+                loose = {name for section, name in self._files if section == UNITS}
+                if loose <= set(self._store.names(UNITS)):
+                    raise self._explained(error) from error
+            # A compaction has packed some files since they were listed.
+            self._files = [each for each in self._files if each[0] not in (UNITS, PACKS)]
+            self._reading(self._expose_units)
 
     def _expose_units(self) -> set[str]:
         """Each unit once, wherever copies of it are. Returns their keys."""

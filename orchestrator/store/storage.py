@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.fs
 
 from workers.errors import InputError
-from workers.files import write_atomically
+from workers.files import expanded, write_atomically
 
 S3 = "s3://"
 
@@ -26,7 +26,7 @@ class Storage:
         if not (uri := os.fspath(location)).startswith(S3):
             if "://" in uri:
                 raise InputError(f"{uri}: a store is a folder, or starts with {S3}")
-            root = Path(uri).expanduser().absolute()
+            root = expanded(uri).absolute()
             if not next(path for path in (root, *root.parents) if path.exists()).is_dir():
                 raise InputError(f"{root}: a store is a folder, but a file is in the way")
             return cls(pyarrow.fs.LocalFileSystem(), str(root))

@@ -3,6 +3,7 @@
 from workers.attacks.base import TWIN, FrameAttack, OutOfQueries
 from workers.boxes import Box
 from workers.defences import Defence
+from workers.errors import InputError
 from workers.oracles.base import Observation, Oracle, Tracking
 from workers.perturbation import Array, Image, Layer, Perturbation
 from workers.randomness import NoiseBanks
@@ -34,6 +35,8 @@ class FrameOracle(Oracle):
         self._state = self._tracker.start(self._defended(pixels), box)
         self._twin = None
         if self._attack.uses_twin:
+            if not self._tracker.can_have_twin:
+                raise InputError("the attack needs a twin, but copies of this tracker share state")
             self._twin = self._tracker.start(self._as_queried(Image(pixels)).pixels, box)
         self._attack.start(box)
         return Observation(box)

@@ -37,6 +37,7 @@ class Tracker(ABC):
     """Holds the frozen network only. All that belongs to a sequence is in its state."""
 
     batch_size: int = 1
+    can_have_twin: bool = True  # two of its states can be in use at once
 
     @abstractmethod
     def start(self, pixels: Array, box: Box) -> Any:

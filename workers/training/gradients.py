@@ -72,7 +72,7 @@ GradientsBySide = Callable[[int, str], CropGradients]
 
 
 def gradients_by_side(network: SiameseNetwork, device: Device) -> GradientsBySide:
-    """For a network that is also tracking: a copy for each search size and loss, made on first use."""
+    """For a network that is also tracking: a copy for each search size and loss, on first use."""
     return cache(
         lambda side, loss: CropGradients(
             copy.deepcopy(network.resized(side)), (1, 1, 1), device, loss

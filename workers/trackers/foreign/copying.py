@@ -51,6 +51,7 @@ class Copier:
         own = ((*m.parameters(recurse=False), *m.buffers(recurse=False)) for m in self._modules)
         self._weights = [tensor for tensors in own for tensor in tensors]
         self._versions = self._versions_now()
+        self._sums = self._sums_now()
         self._attributes = {module: _attributes(module) for module in self._modules}
         self._stop_sharing([module for module in self._modules if not _looks_stateless(module)])
 
@@ -75,6 +76,15 @@ class Copier:
                     live.clear()
                     live.update(saved)
             self._stop_sharing(changed)
+
+    def verify(self) -> None:
+        """Slower than the check in `run`, which misses changes that are made through `.data`."""
+        if self._sums_now() != self._sums:
+            raise WeightsChanged
+
+    def _sums_now(self) -> str:
+        """As text, so that NaN equals NaN."""
+        return repr([tensor.detach().sum().item() for tensor in self._weights])
 
     def _stop_sharing(self, modules: list[nn.Module]) -> None:
         stateful = set(modules)

@@ -1,12 +1,14 @@
 """The job entry for a tracker of the user's own."""
 
 import copy
+import traceback
 from dataclasses import dataclass, field
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
 from workers.device import Device
+from workers.errors import InputError
 from workers.trackers.base import TrackerModel, Weights
 from workers.trackers.foreign.copying import CannotCopy, WeightsChanged
 from workers.trackers.foreign.self_check import check_queries_are_pure
@@ -30,10 +32,7 @@ class Foreign(TrackerModel):
             raise ValueError("`precision` applies to built-in trackers only; pass yours `args`")
 
     def make(self) -> Any:
-        args = {
-            k: str(v) if isinstance(v, Path) else v for k, v in copy.deepcopy(self.args).items()
-        }
-        return resolve_name(self.target)(**args)
+        return resolve_name(self.target)(**_plain(self.args))
 
     def build(self, weights: Weights, device: Device) -> ForeignTracker:
         if self.snapshot:
@@ -47,8 +46,15 @@ class Foreign(TrackerModel):
             return self._checked("fork", device)
 
     def _checked(self, snapshot: Snapshot, device: Device) -> ForeignTracker:
-        tracker = ForeignTracker(self.make, snapshot, self.image, device.renderer)
-        check_queries_are_pure(tracker, device.renderer)
+        try:
+            tracker = ForeignTracker(self.make, snapshot, self.image, device.renderer)
+            tracker.can_have_twin = check_queries_are_pure(tracker, device.renderer)
+        except InputError:
+            raise
+        except Exception as error:  # the user's code may raise anything
+            where = traceback.extract_tb(error.__traceback__)[-1]
+            cause = f"{type(error).__name__}: {error} ({where.filename}:{where.lineno})"
+            raise InputError(f"{self.target} fails on a test clip with {cause}") from error
         return tracker
 
 
@@ -58,3 +64,12 @@ class OpenCvMil(Foreign):
 
     target: str = "cv2:TrackerMIL.create"
     snapshot: Snapshot | None = "fork"
+
+
+def _plain(value: Any) -> Any:
+    """A copy, with paths as the strings that the job gave."""
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    return str(value) if isinstance(value, Path) else copy.deepcopy(value)

@@ -13,7 +13,8 @@ FRAMES = 12  # some trackers update only every tenth frame
 TOLERANCE_PIXELS = 0.01
 
 
-def check_queries_are_pure(tracker: Tracker, renderer: Renderer) -> None:
+def check_queries_are_pure(tracker: Tracker, renderer: Renderer) -> bool:
+    """Returns whether a second copy can also run beside it unnoticed."""
     clip = SyntheticClips(seed=0, clips=2, length=FRAMES)[1]
     first, *frames = clip.frames.stream()
     noise = generator_for("self-check").integers(0, 96, first.shape, np.uint8)
@@ -34,7 +35,13 @@ def check_queries_are_pure(tracker: Tracker, renderer: Renderer) -> None:
 
     alone = track(with_queries=False)
     if is_unchanged(with_queries=True):
-        return
+        state = tracker.start(renderer.upload(first), clip.box(0))
+        twin = tracker.start(renderer.upload(frames[-1]), clip.box(FRAMES - 1))
+        _, step = (
+            next(iter(tracker.step([Query(each, Image(renderer.upload(frames[0])), is_kept=True)])))
+            for each in (twin, state)
+        )
+        return np.allclose(step.box, alone[0][:4], 0, TOLERANCE_PIXELS)
     if not is_unchanged(with_queries=False):
         raise InputError(
             "the tracker gives two different tracks for one clip, so no attack on it could be "

@@ -66,6 +66,8 @@ class ForeignTracker(Tracker):
 
         if self._copier:
             (box, confidence), tracker = self._copier.run(tracker, answer)
+            if query.is_kept:
+                self._copier.verify()
         elif query.is_kept:
             box, confidence = answer(tracker)
         else:
