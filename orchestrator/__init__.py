@@ -1,4 +1,4 @@
-"""The driver: decides and records, and never runs a network."""
+"""The driver: it decides what to run, and records the results."""
 
 import os
 
