@@ -67,7 +67,8 @@ def test_budget_queries_and_seeds(rig, name, benchmark, monkeypatch):
     assert first.queries.max() <= budget.queries
     assert first.rms[attacked].max() <= budget.rms
     assert first.linf[attacked].max() <= budget.linf
-    assert (first.rms[attacked] > 0).all() == (name != "clean")
+    # On the failing frame the target is out of the crop, where a white-box attack has no gradient.
+    assert (first.rms[np.isin(first.events, "track")] > 0).all() == (name != "clean")
     if benchmark == "vot2018":
         assert (first.events[1], first.events[6]) == ("fail", "start")
     if benchmark == "otb":
