@@ -70,6 +70,8 @@ def many_units(material: Material) -> None:
         print(f"compacting {frames}: {_seconds(lambda: orchestrator.compact(job['store'])):.1f} s")
         seconds = _seconds(lambda: orchestrator.query(job["store"], "FROM scores"))
         print(f"scores over them: {seconds:.1f} s")
+        seconds = _seconds(lambda: orchestrator.report(job["store"], Path(scratch, "report.html")))
+        print(f"a report on them: {seconds:.1f} s")
 
 
 def _tiny_job(folder: Path) -> dict[str, Any]:
