@@ -15,11 +15,12 @@ from workers.device import Device
 from workers.perturbation import Image, Layer, Perturbation
 from workers.trackers.base import Query
 from workers.trackers.dimp.classifier import respond
-from workers.trackers.dimp.cropping import Target, View, crop
+from workers.trackers.dimp.cropping import View, crop
 from workers.trackers.dimp.memory import Memory, Sample
 from workers.trackers.dimp.model import Dimp50
 from workers.trackers.dimp.peaks import Verdict, find_peak
 from workers.trackers.dimp.pooling import pool_precisely
+from workers.trackers.framing import Target
 
 AS_TRACK = Dimp50(random_shift=0, dropout_samples=0, jittered_boxes=0, update_every=3)
 SMALL = Dimp50(crop_side=96, lost_below=0, update_every=1)  # random, and quick
@@ -61,7 +62,7 @@ def test_weights_load_from_beside_foreign_objects(case, tmp_path, zipped):
 
 def test_crops_are_within_a_grey_level(case):
     first, second, *_ = case.vectors.frames()
-    target = Target.of(case.vectors.first_box)
+    target = Target.starting_at(case.vectors.first_box)
     (template, *_), _ = case.tracker.first_crops(first, target, np.random.default_rng(0))
     search, _ = case.tracker.search_crop(Image(second), target)
     for name, found in {"z": template, "x": search}.items():

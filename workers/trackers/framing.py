@@ -1,4 +1,4 @@
-"""Where a Siamese tracker looks, and how its crops map to the frame."""
+"""Where a tracker looks, and how its crops map to the frame."""
 
 import math
 from dataclasses import dataclass
@@ -19,6 +19,16 @@ class Target(NamedTuple):
     @classmethod
     def starting_at(cls, box: Box) -> "Target":
         return cls(box.x + (box.w - 1) / 2, box.y + (box.h - 1) / 2, box.w, box.h)
+
+    @property
+    def box(self) -> Box:
+        """The inverse of `starting_at`."""
+        return Box(self.x - (self.w - 1) / 2, self.y - (self.h - 1) / 2, self.w, self.h)
+
+    @property
+    def side(self) -> float:
+        """The side of the square of the same area."""
+        return math.sqrt(self.w * self.h)
 
     @property
     def context_side(self) -> float:
@@ -80,7 +90,7 @@ class SubpixelFraming(Framing):
     """SiamFC++'s conventions: windows centred exactly, and boxes that count both end pixels."""
 
     def box_of(self, target: Target) -> Box:
-        return Box(target.x - (target.w - 1) / 2, target.y - (target.h - 1) / 2, target.w, target.h)
+        return target.box
 
     def window_around(self, target: Target, side: int, fill_bgr: Colour) -> Window:
         left, x_fraction = divmod(target.x - (side - 1) / 2, 1)

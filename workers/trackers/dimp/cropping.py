@@ -1,6 +1,5 @@
 """DiMP's crops: subsampled when large, padded with the frame's edge, and left as floats."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,27 +9,7 @@ from torch import Tensor, nn
 from workers.boxes import Box
 from workers.perturbation import Image, Layer, Perturbation
 from workers.rendering.base import Renderer
-
-
-class Target(NamedTuple):
-    """Its centre, counted from the middle of the first pixel, and its size."""
-
-    x: float
-    y: float
-    w: float
-    h: float
-
-    @classmethod
-    def of(cls, box: Box) -> "Target":
-        return cls(box.x + (box.w - 1) / 2, box.y + (box.h - 1) / 2, box.w, box.h)
-
-    @property
-    def box(self) -> Box:
-        return Box(self.x - (self.w - 1) / 2, self.y - (self.h - 1) / 2, self.w, self.h)
-
-    @property
-    def side(self) -> float:
-        return math.sqrt(self.w * self.h)
+from workers.trackers.framing import Target
 
 
 class View(NamedTuple):

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workers.trackers.dimp.classifier import STRIDE
-from workers.trackers.dimp.cropping import Target, View
+from workers.trackers.dimp.cropping import View
+from workers.trackers.framing import Target
 
 NEIGHBOURHOOD = 2.2  # in target sizes: a second peak must lie outside it
 DISTRACTOR_RATIO, RIVAL_RATIO = 0.5, 0.8  # of the second peak to the first

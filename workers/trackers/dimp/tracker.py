@@ -16,11 +16,12 @@ from workers.randomness import generator_for
 from workers.trackers.base import Query, Step, Tracker
 from workers.trackers.dimp.augmentation import augment
 from workers.trackers.dimp.classifier import respond
-from workers.trackers.dimp.cropping import Target, View, crop
+from workers.trackers.dimp.cropping import View, crop
 from workers.trackers.dimp.memory import Appearance, Deferred, Memory, Sample
 from workers.trackers.dimp.network import DimpNetwork, Trunk
 from workers.trackers.dimp.peaks import Peak, Verdict, find_peak
 from workers.trackers.dimp.proposals import consensus, propose
+from workers.trackers.framing import Target
 
 if TYPE_CHECKING:
     from workers.trackers.dimp.model import Dimp50
@@ -53,7 +54,7 @@ class DimpTracker(Tracker):
             self._run_trunk = in_onnx(self.trunk, model.crop_side)
 
     def start(self, pixels: Array, box: Box) -> DimpState:
-        model, target = self.model, Target.of(box)
+        model, target = self.model, Target.starting_at(box)
         rng = generator_for("dimp", model.seed, 0)
         crops, boxes = self.first_crops(pixels, target, rng)
         features: list[Tensor] = []
