@@ -16,7 +16,7 @@ import torch
 
 from benchmarks.timing import median_seconds
 from benchmarks.weights import some_weights
-from orchestrator.resources import Resources
+from orchestrator.job.resources import Resources
 from workers.attacks.iou import IouAttack
 from workers.boxes import Box
 from workers.clip import Clip

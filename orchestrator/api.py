@@ -13,9 +13,9 @@ from workers.files import expanded
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from orchestrator.estimation import Estimate
     from orchestrator.planning.plan import Plan
-    from orchestrator.results import Results
+    from orchestrator.running.estimation import Estimate
+    from orchestrator.running.results import Results
     from orchestrator.store.compaction import Compaction
     from orchestrator.toolkits.reading import Scores
 
@@ -25,7 +25,7 @@ Location: TypeAlias = str | PathLike[str]
 
 def check(job: Location | Mapping[str, Any], *, store: Location | None = None) -> Plan:
     """Validate a job with its weights and data, and say what is left to do. Raises InputError."""
-    from orchestrator.job import load_job
+    from orchestrator.job.loading import load_job
     from orchestrator.planning.plan import make_plan
 
     return make_plan(load_job(job), store)
@@ -39,7 +39,7 @@ def run(
     address: str | None = None,
 ) -> Results:
     """Run a job, or resume it. A unit that fails is in the results; it does not raise."""
-    from orchestrator.results import collect_results
+    from orchestrator.running.results import collect_results
     from workers.errors import InputError
 
     if workers is not None and workers < 1:
@@ -48,7 +48,7 @@ def run(
     manifest = plan.store.write_manifest(plan.manifest_rows(), plan.training_rows())
     training_errors = {}
     if plan.pending or plan.pending_trainings:
-        from orchestrator.execution import execute
+        from orchestrator.running.execution import execute
 
         resources = plan.job.resources
         training_errors = execute(
@@ -97,8 +97,8 @@ def report(
     from orchestrator.reports.writing import write_report
     from orchestrator.store.folder import Store
 
-    write_report(Store.existing(store), Path(out), Path(figures) if figures else None)
-    return Path(out)
+    write_report(Store.existing(store), expanded(out), expanded(figures) if figures else None)
+    return expanded(out)
 
 
 def render(
@@ -107,19 +107,25 @@ def render(
     *,
     store: Location | None = None,
     frames: Location | None = None,
-    **unit: str | None,
+    tracker: str | None = None,
+    dataset: str | None = None,
+    attack: str | None = None,
+    defence: str | None = None,
+    sequence: str | None = None,
+    seed: int | None = None,
 ) -> Path:
-    """Replay the unit with this tracker, dataset, attack, defence, sequence and seed as a video."""
+    """Replay one finished unit as a video. What is not named is the job's first."""
     from orchestrator.reports.video import choose_unit, render_unit
 
     plan = check(job, store=store)
-    render_unit(plan, choose_unit(plan, unit), Path(out), Path(frames) if frames else None)
-    return Path(out)
+    unit = choose_unit(plan, (tracker, dataset, attack, defence, sequence, seed))
+    render_unit(plan, unit, expanded(out), expanded(frames) if frames else None)
+    return expanded(out)
 
 
 def estimate(plan: Plan) -> list[Estimate]:
     """The queries and time that a checked job still needs, from a short sample run here."""
-    from orchestrator.estimation import estimate_plan
+    from orchestrator.running.estimation import estimate_plan
 
     return list(estimate_plan(plan))
 
@@ -133,7 +139,7 @@ def compact(store: Location) -> Compaction:
 
 
 def available() -> pa.Table:
-    """The built-in trackers, datasets and attacks, as `trackstress list` prints them."""
+    """The built-in trackers, datasets, attacks and defences, as `trackstress list` prints them."""
     from orchestrator.catalogue import catalogue
 
     return catalogue()

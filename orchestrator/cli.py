@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from orchestrator import api
+from orchestrator.job.one_clip import one_clip_job
 from orchestrator.reports import formats, terminal
 from workers.errors import InputError
 
@@ -20,6 +21,8 @@ app = typer.Typer(
 )
 
 JobFile = Annotated[Path, typer.Argument(metavar="JOB", help="A YAML job file.")]
+StoreArgument = Annotated[str, typer.Argument(metavar="STORE", help="A folder, or s3://...")]
+ReportOption = Annotated[Path, typer.Option(help="Ends in .html, .tex, .md or .csv.")]
 StoreOption = Annotated[str | None, typer.Option(help="Use this store instead of the job's.")]
 WorkersOption = Annotated[int | None, typer.Option(help="Default: every GPU, else every core.")]
 FormatOption = Annotated[Literal["table", "csv", "json"], typer.Option("--format")]
@@ -41,23 +44,11 @@ def run(
     max_frames: Annotated[int | None, typer.Option(help="Use only the first frames.")] = None,
 ) -> None:
     """Run a job, or resume it, and print its scores."""
-    if job and not any((video, box, groundtruth, tracker, weights, attack, max_frames)):
+    about_the_clip = box, groundtruth, tracker, weights, attack, max_frames
+    if job and not (video or any(about_the_clip)):
         _run_and_print(job, store, workers, address)
     elif video and not job:
-        first_box = box.replace(",", " ").split() if box else None
-        clip = {
-            "root": video,
-            "box": first_box,
-            "groundtruth": groundtruth,
-            "max_frames": max_frames,
-        }
-        one_clip = {
-            "name": video.stem,
-            "trackers": [{"name": tracker or "siamfcpp-tiny", "weights": weights}],
-            "datasets": [{"name": "video", "label": video.stem, **clip}],
-            "attacks": list(dict.fromkeys(["clean", *(attack or ["iou"])])),
-        }
-        _run_and_print(one_clip, store, workers, address)
+        _run_and_print(one_clip_job(video, *about_the_clip), store, workers, address)
     else:
         raise InputError("give either a job file, or --video with the options that describe it")
 
@@ -76,7 +67,7 @@ def demo(
 @app.command()
 def init(path: Annotated[Path, typer.Argument(metavar="[JOB]")] = Path("job.yaml")) -> None:
     """Write a job to start from, and a JSON Schema for your editor."""
-    from orchestrator.starter import write_starter
+    from orchestrator.job.starter import write_starter
 
     write_starter(path)
     print(f"Wrote {path}. Next: trackstress check {path}")
@@ -97,10 +88,8 @@ def check(
 
 @app.command()
 def report(
-    store: Annotated[str, typer.Argument(metavar="STORE")],
-    out: Annotated[Path, typer.Option(help="Ends in .html, .tex, .md or .csv.")] = Path(
-        "report.html"
-    ),
+    store: StoreArgument,
+    out: ReportOption = Path("report.html"),
     figures: Annotated[Path | None, typer.Option(help="Also save the plots here, as PDF.")] = None,
 ) -> None:
     """Write a report, or the table of scores."""
@@ -118,7 +107,7 @@ def render(
     attack: str | None = None,
     defence: str | None = None,
     sequence: str | None = None,
-    seed: str | None = None,
+    seed: int | None = None,
 ) -> None:
     """Replay one finished unit beside clean tracking. What is not named is the job's first."""
     _work_as_an_actor_does(threads=1)
@@ -128,7 +117,7 @@ def render(
 
 @app.command()
 def query(
-    store: Annotated[str, typer.Argument(metavar="STORE")],
+    store: StoreArgument,
     sql: Annotated[str, typer.Argument(metavar="SQL")],
     output_format: FormatOption = "table",
 ) -> None:
@@ -138,7 +127,7 @@ def query(
 
 @app.command()
 def compare(
-    store: Annotated[str, typer.Argument(metavar="STORE")],
+    store: StoreArgument,
     a: Annotated[str, typer.Argument(metavar="A")],
     b: Annotated[str, typer.Argument(metavar="B")],
     output_format: FormatOption = "table",
@@ -166,7 +155,7 @@ def score(
 
 @app.command()
 def export(
-    store: Annotated[str, typer.Argument(metavar="STORE")],
+    store: StoreArgument,
     out: Annotated[Path, typer.Option(help="The folder to write.")] = Path("export"),
     toolkit: Annotated[api.Toolkit, typer.Option(help="Matters only for OTB's Tiger1.")] = "pysot",
 ) -> None:
@@ -175,7 +164,7 @@ def export(
 
 
 @app.command()
-def compact(store: Annotated[str, typer.Argument(metavar="STORE")]) -> None:
+def compact(store: StoreArgument) -> None:
     """Merge a store's small files, which makes queries quicker."""
     units, packs = api.compact(store)
     print(f"{units} files merged into {packs}")
@@ -183,7 +172,7 @@ def compact(store: Annotated[str, typer.Argument(metavar="STORE")]) -> None:
 
 @app.command("list")
 def list_available() -> None:
-    """List the trackers, datasets and attacks, with their settings."""
+    """List the trackers, datasets, attacks and defences, with their settings."""
     print(terminal.describe_catalogue(api.available()))
 
 

@@ -31,7 +31,7 @@ def shared():
 @pytest.fixture(scope="module")
 def ray_session():
     """One embedded Ray for a module's runs, which would otherwise each start their own."""
-    from orchestrator.cluster import connect
+    from orchestrator.running.cluster import connect
 
     with connect(None, 2):
         yield

@@ -41,8 +41,18 @@ def build(model, device=CPU):
     return model.build(model.read_weights(path) if path else {}, device)
 
 
+def outcomes_of(runner, tasks):
+    """Feeds it as the scheduler does. In the order of finishing."""
+    remaining = list(tasks)
+    while remaining or runner.progress():
+        while remaining and len(runner.progress()) < runner.capacity:
+            runner.add(remaining.pop(0))
+        yield from runner.advance()
+        remaining += runner.take_returned()
+
+
 def outcome_of(tracker, clip, attack, device=CPU, seed=0):
-    (outcome,) = Runner(tracker, device).run([Task("key", clip, attack, seed)])
+    (outcome,) = outcomes_of(Runner(tracker, device), [Task("key", clip, attack, seed)])
     return outcome
 
 

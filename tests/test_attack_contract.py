@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from orchestrator.scoring.rules import RULES
-from tests.helpers import DEVICES
+from tests.helpers import DEVICES, outcomes_of
 from tests.test_universal_attack import bound
 from workers.attacks import ATTACKS
 from workers.attacks.base import FrameAttack
@@ -57,7 +57,7 @@ def test_budget_queries_and_seeds(rig, name, benchmark, monkeypatch):
 
     def track(seed):
         task = Task("key", clip_for(benchmark), attack, seed, RULES[benchmark].protocol)
-        (outcome,) = Runner(tracker, device).run([task])
+        (outcome,) = outcomes_of(Runner(tracker, device), [task])
         assert outcome.error is None
         return outcome.track
 

@@ -13,7 +13,7 @@ from ray.autoscaler._private.util import validate_config
 from ray.cluster_utils import Cluster
 
 from orchestrator import run
-from orchestrator.cluster import connect, loopback_only
+from orchestrator.running.cluster import connect, loopback_only
 from tests.helpers import all_frames, training_job, wait_until
 
 NODE = {"num_cpus": 2, "num_gpus": 1, "object_store_memory": 100 << 20}

@@ -2,7 +2,7 @@ import re
 from pathlib import Path
 
 from orchestrator import check, query, run
-from orchestrator.job import load_job
+from orchestrator.job.loading import load_job
 
 ROOT = Path(__file__).parents[1]
 

@@ -5,7 +5,7 @@ from dataclasses import fields
 import pytest
 
 from orchestrator import InputError, check
-from orchestrator.job import load_job
+from orchestrator.job.loading import load_job
 from tests.helpers import save_job, write_clip
 from tests.test_datasets import write_otb
 from workers.attacks.iou import IouAttack

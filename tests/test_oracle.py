@@ -6,7 +6,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.helpers import CPU, DEVICES, outcome_of, track_of, write_clip
+from tests.helpers import CPU, DEVICES, outcome_of, outcomes_of, track_of, write_clip
 from tests.toys import BrightestTracker
 from workers.attacks.base import Budget, FrameAttack, OutOfQueries
 from workers.attacks.clean import Clean
@@ -95,7 +95,9 @@ def test_units_in_flight_together_give_the_rows_they_give_alone(clip):
     tracker = BrightestTracker(device)
     broken = Clip("broken", ImageFiles((*clip.frames.paths[:2], "absent.png")), clip.truth_xywh[:3])
     tasks = [Task(str(seed), clip, IouAttack(), seed) for seed in range(10)]
-    outcomes = Runner(tracker, device).run([Task("broken", broken, IouAttack(), 0), *tasks])
+    outcomes = outcomes_of(
+        Runner(tracker, device), [Task("broken", broken, IouAttack(), 0), *tasks]
+    )
     together = {outcome.key: outcome for outcome in outcomes}
     assert "absent.png" in together["broken"].error
     for task in tasks:
@@ -120,11 +122,14 @@ def test_lack_of_memory_lowers_the_units_in_flight_and_changes_no_row(clip):
     tracker = ShortOfMemory(device)
     tasks = [Task(str(seed), clip, IouAttack(), seed) for seed in range(8)]
     expected = {
-        o.key: o.track.rms.tolist() for o in Runner(BrightestTracker(device), device).run(tasks)
+        o.key: o.track.rms.tolist()
+        for o in outcomes_of(Runner(BrightestTracker(device), device), tasks)
     }
     tracker.runner = Runner(tracker, device)
-    assert {o.key: o.track.rms.tolist() for o in tracker.runner.run(tasks)} == expected
+    assert {o.key: o.track.rms.tolist() for o in outcomes_of(tracker.runner, tasks)} == expected
     assert tracker.runner.capacity == 2
 
     tracker.room = 0
-    assert all("resources.batch_size" in outcome.error for outcome in tracker.runner.run(tasks))
+    assert all(
+        "resources.batch_size" in outcome.error for outcome in outcomes_of(tracker.runner, tasks)
+    )

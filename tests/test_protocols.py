@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.helpers import CPU, build, write_clip
+from tests.helpers import CPU, build, outcomes_of, write_clip
 from tests.test_universal_attack import bound
 from tests.toys import BrightestTracker
 from workers.attacks.clean import Clean
@@ -11,7 +11,7 @@ from workers.trackers.siamfcpp_tiny import SiamFcppTiny
 
 
 def restarted(tracker, clip, attack):
-    (outcome,) = Runner(tracker, CPU).run([Task("key", clip, attack, 0, "restart")])
+    (outcome,) = outcomes_of(Runner(tracker, CPU), [Task("key", clip, attack, 0, "restart")])
     assert outcome.error is None
     return outcome.track
 

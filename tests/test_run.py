@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from orchestrator import InputError, check, query, run
-from orchestrator.execution import execute
+from orchestrator.running.execution import execute
 from tests.helpers import all_frames, rows
 
 pytestmark = pytest.mark.usefixtures("ray_session")

@@ -6,8 +6,8 @@ import pytest
 import yaml
 
 from orchestrator import InputError, check, run
-from orchestrator.job import load_job
-from orchestrator.starter import SCHEMA_NAME, job_schema, write_starter
+from orchestrator.job.loading import load_job
+from orchestrator.job.starter import SCHEMA_NAME, job_schema, write_starter
 from tests.helpers import trackstress
 
 JOBS = sorted(Path(__file__).parents[1].glob("jobs/*.yaml"))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from orchestrator.parameter_server import NotFinite, ParameterServer
+from orchestrator.running.parameter_server import NotFinite, ParameterServer
 from tests.helpers import CPU
 from workers.randomness import generator_for
 from workers.synthetic.film import SyntheticClips

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from orchestrator import InputError, check, compare, run
-from tests.helpers import CPU, build, rows, track_of, trackstress, write_clip
+from tests.helpers import CPU, build, outcomes_of, rows, track_of, trackstress, write_clip
 from tests.test_universal_attack import bound
 from tests.toys import Blackout, BrightestTracker
 from workers.attacks.base import TWIN, Budget, FrameAttack
@@ -63,7 +63,7 @@ class Overreaching(FrameAttack):
 def test_queries_pass_through_the_defence_unless_it_is_the_transfer_setting(tmp_path, adaptive):
     tracker, clip = BrightestTracker(CPU, keep_frames=True), write_clip(tmp_path / "clip", frames=2)
     task = Task("key", clip, Overreaching(), 0, defence=Blackout(adaptive=adaptive))
-    (outcome,) = Runner(tracker, CPU).run([task])
+    (outcome,) = outcomes_of(Runner(tracker, CPU), [task])
     assert [bool(frame.any()) for frame in tracker.frames] == [not adaptive, not adaptive, False]
     assert outcome.track.linf[1] == 5  # clamped, and measured before the defence
 
@@ -72,7 +72,7 @@ def test_an_attack_on_crops_meets_the_defence_there(tiny):
     tasks = [
         Task(str(n), CLIP.head(3), bound(), 0, defence=d) for n, d in enumerate([Blur(), Jpeg()])
     ]
-    blurred, compressed = (outcome.track for outcome in Runner(tiny, CPU).run(tasks))
+    blurred, compressed = (outcome.track for outcome in outcomes_of(Runner(tiny, CPU), tasks))
     assert blurred.rms[1] == compressed.rms[1]
     assert (blurred.boxes_xywh[1] != compressed.boxes_xywh[1]).any()
 

@@ -1,11 +1,28 @@
 """The error that users can fix themselves."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
 class InputError(Exception):
     """Bad input. The message names the file, the place and the cause; it needs no traceback."""
+
+
+@contextmanager
+def file_errors(path: object = None) -> Iterator[None]:
+    """Names `path`, or else the file in the error. A failed write has none of its own."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path or error.filename}: {error.strerror or error}") from error
+
+
+def refuse_all(faults: Sequence[str], kind: str) -> None:
+    """So that one attempt shows all there is to fix."""
+    if faults:
+        heading = [f"{len(faults)} bad {kind}:"] if len(faults) > 1 else []
+        raise InputError("\n  ".join([*heading, *faults]))
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:

@@ -4,6 +4,7 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from concurrent.futures import Executor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import numpy as np
 import PIL.Image
 from numpy.typing import NDArray
 
-from workers.errors import InputError
+from workers.errors import InputError, file_errors
 from workers.hashing import files_digest
 
 Frame = NDArray[np.uint8]  # height x width x BGR
@@ -85,13 +86,10 @@ class ImageFiles(Frames):
 
 
 def decode(path: str) -> Frame:
-    try:
+    frame = None
+    with file_errors(path), suppress(cv2.error):
         # From memory, OpenCV refuses a truncated JPEG; `imread` would fill the rest with grey.
         frame = cv2.imdecode(np.frombuffer(Path(path).read_bytes(), np.uint8), cv2.IMREAD_COLOR)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    except cv2.error:
-        frame = None
     if frame is None:
         raise InputError(f"{path}: does not decode as an image")
     return np.asarray(frame, np.uint8)

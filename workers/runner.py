@@ -4,7 +4,7 @@ import copy
 import time
 import traceback
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
@@ -79,15 +79,6 @@ class Runner:
         self._waiting: deque[tuple[Flight, Query]] = deque()
         self._launched: tuple[list[Flight], Iterable[Step]] = [], []
         self._outcomes: list[Outcome] = []
-
-    def run(self, tasks: Iterable[Task]) -> Iterator[Outcome]:
-        """Every task's outcome, in the order of finishing."""
-        remaining = deque(tasks)
-        while remaining or self._flights:
-            while remaining and len(self._flights) < self.capacity:
-                self.add(remaining.popleft())
-            yield from self.advance()
-            remaining.extend(self.take_returned())
 
     def add(self, task: Task, track: Track | None = None) -> None:
         clip, track = task.clip, Track(len(task.clip)) if track is None else track

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, ClassVar, TypeAlias, TypeVar
@@ -11,7 +10,7 @@ from annotated_types import Ge, MinLen
 
 from workers.boxes import is_valid
 from workers.clip import Clip
-from workers.errors import InputError, unknown
+from workers.errors import InputError, file_errors, refuse_all, unknown
 from workers.frames import MAX_MEGAPIXELS, TOO_LARGE
 from workers.hashing import digest
 from workers.settings import Positive
@@ -95,9 +94,7 @@ class Dataset(ABC):
                 faults.append(str(error))
             else:
                 yield result
-        if faults:
-            heading = [f"{len(faults)} bad sequences:"] if len(faults) > 1 else []
-            raise InputError("\n  ".join(heading + faults))
+        refuse_all(faults, "sequences")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,14 +108,6 @@ class DatasetOnDisk(Dataset):
     def check_root(self) -> None:
         if not self.root.exists():
             raise InputError(f"{self.root}: no such folder or file")
-
-
-@contextmanager
-def file_errors() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"{error.filename}: {error.strerror}") from error
 
 
 def complete(clip: Clip, source: Path | str) -> Clip:

@@ -12,10 +12,10 @@ from zipfile import BadZipFile
 import numpy as np
 from tqdm import tqdm
 
-from orchestrator.datasets.base import DatasetOnDisk, Readers, complete, file_errors
+from orchestrator.datasets.base import DatasetOnDisk, Readers, complete
 from orchestrator.datasets.benchmark import Benchmark
 from workers.clip import Clip
-from workers.errors import InputError
+from workers.errors import InputError, file_errors
 from workers.files import cache_folder, write_atomically
 from workers.frames import ImageFiles
 from workers.hashing import digest, files_digest, stamp

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from orchestrator.datasets.box_file import read_boxes
-from orchestrator.job import Entry, Job
+from orchestrator.job.model import Entry, Job
 from orchestrator.planning.identity import resolved_settings
 from orchestrator.planning.trainings import PlannedTraining, crop_sides
 from orchestrator.planning.units import PlannedAttack, PlannedTracker, Snapshot

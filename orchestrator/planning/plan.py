@@ -6,7 +6,7 @@ from itertools import product
 from os import PathLike
 from typing import Any
 
-from orchestrator.job import Job
+from orchestrator.job.model import Job
 from orchestrator.planning.attacks import AttackPlanner
 from orchestrator.planning.trainings import PlannedTraining, plan_training
 from orchestrator.planning.units import (

@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 from orchestrator.datasets.base import Dataset
-from orchestrator.document import Document
-from orchestrator.job import Entry, TrainingEntry
+from orchestrator.job.document import Document
+from orchestrator.job.model import Entry, TrainingEntry
 from orchestrator.planning.units import (
     PlannedTracker,
     Unit,

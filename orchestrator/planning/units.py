@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from pydantic_core import to_jsonable_python
 
 from orchestrator.datasets.base import Dataset
-from orchestrator.document import Document
-from orchestrator.job import Entry
+from orchestrator.job.document import Document
+from orchestrator.job.model import Entry
 from orchestrator.planning.identity import resolved_settings
 from orchestrator.scoring.rules import RULES
 from workers import IMPLEMENTATION

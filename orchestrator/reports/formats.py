@@ -9,6 +9,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, TextIO
 
+from workers.nested import map_leaves
+
 if TYPE_CHECKING:
     import pyarrow as pa
 
@@ -43,7 +45,7 @@ def write_json(table: pa.Table, out: TextIO) -> None:
     names = table.column_names
     out.write("[")
     for index, row in enumerate(_rows(table)):
-        record = _for_json(dict(zip(names, row, strict=True)))
+        record = map_leaves(_for_json, dict(zip(names, row, strict=True)))
         out.write(",\n" * (index > 0) + json.dumps(record, default=str))
     out.write("]\n")
 
@@ -70,6 +72,4 @@ def _for_json(value: Any) -> Any:
         return value if math.isfinite(value) else None
     if isinstance(value, Decimal):  # DuckDB's sums of integers
         return int(value) if value == value.to_integral_value() else float(value)
-    if isinstance(value, dict):
-        return {key: _for_json(item) for key, item in value.items()}
-    return [_for_json(item) for item in value] if isinstance(value, list) else value
+    return value

@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from orchestrator.store import LABELS
+
 if TYPE_CHECKING:
     from orchestrator.store.records import Cell
     from orchestrator.store.sql import Views
 
-LABELS = ("tracker", "dataset", "attack", "defence")
 HEADLINE_METRICS = (
     *("success", "precision", "ao", "accuracy", "failures", "eao", "f_score"),
     *("fake_ao", "ssim_template", "ssim_patch"),

@@ -10,15 +10,16 @@ from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from orchestrator.reports.formats import aligned
-from orchestrator.reports.summary import HEADLINE_METRICS, LABELS, note_on
+from orchestrator.reports.summary import HEADLINE_METRICS, note_on
+from orchestrator.store import LABELS
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from orchestrator.estimation import Estimate
     from orchestrator.planning.plan import Plan
     from orchestrator.planning.units import Unit
-    from orchestrator.results import Results
+    from orchestrator.running.estimation import Estimate
+    from orchestrator.running.results import Results
 
 SHOWN_FAILURES = 10
 labels_of = itemgetter(*LABELS)

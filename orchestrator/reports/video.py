@@ -1,6 +1,6 @@
 """`render`: one unit replayed from its seed, beside clean tracking."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -8,9 +8,10 @@ import cv2
 import numpy as np
 import PIL.Image
 
-from orchestrator.binding import Binder
 from orchestrator.planning.plan import Plan
 from orchestrator.planning.units import Unit
+from orchestrator.running.binding import Binder
+from orchestrator.store import LABELS
 from workers.attacks.base import FrameAttack
 from workers.attacks.clean import Clean
 from workers.boxes import Floats
@@ -27,13 +28,13 @@ COLOURS_BGR = {"real": (80, 220, 80), "fake": (0, 220, 255), "predicted": (60, 6
 TOLERANCE_PIXELS = 1e-3
 
 
-def choose_unit(plan: Plan, wanted: Mapping[str, str | None]) -> Unit:
-    """What is not named is the job's first; for the attack, its first that is not clean."""
+def choose_unit(plan: Plan, wanted: Sequence[str | int | None]) -> Unit:
+    """By its labels, sequence and seed. None is the job's first, or first attack but `clean`."""
     units = sorted(plan.units, key=lambda unit: isinstance(unit.attack.attack, Clean))
-    names = ("tracker", "dataset", "attack", "defence", "sequence", "seed")
-    for place, name in enumerate(names):
+    for place, name in enumerate((*LABELS, "sequence", "seed")):
         values = [(*unit.labels, unit.clip.name, str(unit.seed))[place] for unit in units]
-        if (value := wanted.get(name) or next(iter(values), "")) not in values:
+        value = next(iter(values), "") if wanted[place] is None else str(wanted[place])
+        if value not in values:
             raise InputError(unknown(name, value, values))
         units = [unit for unit, own in zip(units, values, strict=True) if own == value]
     if units[0].key not in plan.done:
@@ -54,10 +55,8 @@ def render_unit(plan: Plan, unit: Unit, out: Path, frames_folder: Path | None) -
     expected = np.column_stack([stored[name].to_numpy() for name in "xywh"])
     was_on_gpu = stored["run"][0]["device"].as_py().startswith("cuda")
     device = local_device(plan.job.resources.batch_size, wants_gpu=was_on_gpu)
-    tracker, task = (
-        unit.tracker.model.build(unit.tracker.weights, device),
-        Binder(plan.store).task(unit),
-    )
+    tracker = unit.tracker.model.build(unit.tracker.weights, device)
+    task = Binder(plan.store).task(unit)
     clip = task.clip
     clean = replay(tracker, device, Task("", clip, Clean(), task.seed, task.protocol, task.defence))
 

@@ -7,7 +7,7 @@ from orchestrator.reports.markup import as_csv, as_latex, as_markdown
 from orchestrator.reports.summary import summarise
 from orchestrator.store.folder import Store
 from orchestrator.store.sql import Views
-from workers.errors import InputError
+from workers.errors import InputError, file_errors
 from workers.files import write_atomically
 
 TABLES = {".md": as_markdown, ".tex": as_latex, ".csv": as_csv}
@@ -23,12 +23,11 @@ def write_report(store: Store, out: Path, figures: Path | None) -> None:
 
         plots = list(page.all_plots(store, views, lines))
     text = TABLES[suffix](lines) if suffix in TABLES else page.as_html(views, lines, plots)
-    try:
+    with file_errors(out):
         write_atomically(out, text.encode())
-        for number, plot in enumerate(plots if figures else (), start=1):
-            assert figures
+    if figures:
+        with file_errors(figures):
             figures.mkdir(parents=True, exist_ok=True)
-            name = "-".join(re.findall(r"\w+", f"{plot.section} {plot.caption}".lower()))[:120]
-            plot.figure.savefig(figures / f"{number:02d}-{name}.pdf")
-    except OSError as error:
-        raise InputError(f"{error.filename}: {error.strerror}") from error
+            for number, plot in enumerate(plots, start=1):
+                name = "-".join(re.findall(r"\w+", f"{plot.section} {plot.caption}".lower()))[:120]
+                plot.figure.savefig(figures / f"{number:02d}-{name}.pdf")

@@ -8,7 +8,8 @@ import pyarrow as pa
 
 from orchestrator.scoring.rules import tally_all
 from orchestrator.scoring.tally import estimate
-from orchestrator.store.records import LABELS, Cell
+from orchestrator.store import LABELS
+from orchestrator.store.records import Cell
 
 SCORES = pa.schema(
     {

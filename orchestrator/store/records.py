@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from orchestrator.scoring.record import Record
+from orchestrator.store import LABELS
 from workers.events import Event
 
-LABELS = ("tracker", "dataset", "attack", "defence")
 MARKERS = " ".join(f"WHEN '{event}' THEN {event.marker}" for event in Event)
 # A plain scan keeps the files' order, in which each unit's frames follow one another.
 FRAMES = f"""

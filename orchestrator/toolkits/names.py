@@ -2,6 +2,8 @@
 
 import re
 
+TIGER1_SURPLUS = 5  # got10k starts that sequence so many frames earlier
+
 
 def spellings(name: str, benchmark: str) -> list[str]:
     """Ours first, then got10k's, then others that results are found under."""

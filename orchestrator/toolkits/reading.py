@@ -11,19 +11,17 @@ import numpy as np
 from orchestrator.datasets import DATASETS
 from orchestrator.datasets.base import DatasetOnDisk
 from orchestrator.datasets.box_file import read_rows
+from orchestrator.datasets.lasot import MONKEY_17
 from orchestrator.datasets.listing import files_by_name, subfolders
 from orchestrator.scoring.record import Record
 from orchestrator.scoring.rules import RULES, Rules, tally_all
 from orchestrator.scoring.tally import estimate
-from orchestrator.toolkits.names import spellings
+from orchestrator.toolkits.names import TIGER1_SURPLUS, spellings
 from workers.boxes import Floats
 from workers.clip import Clip
-from workers.errors import InputError
+from workers.errors import InputError, refuse_all
 from workers.events import Event
 from workers.polygons import regions
-
-# The two sequences whose results the toolkits are known to write with surplus rows.
-TIGER1_IN_GOT10K, MONKEY_17_FRAMES = 354, 2260
 
 
 class Scores(dict[str, float]):
@@ -55,8 +53,7 @@ def score_results(results: Path, dataset_name: str, root: Path) -> Scores:
             sequences.append([_read_run(path, clip, benchmark) for path in found[clip]])
         except InputError as error:
             faults.append(str(error))
-    if faults:
-        raise InputError("\n  ".join([f"{len(faults)} bad results:"] * (len(faults) > 1) + faults))
+    refuse_all(faults, "results")
 
     values = {
         name: estimate(tally).value for name, tally in tally_all(benchmark, sequences).items()
@@ -101,9 +98,9 @@ class ResultFinder:
 def _read_run(path: Path, clip: Clip, benchmark: str) -> Record:
     rules = RULES[benchmark]
     rows = read_rows(path, [4, 8, 1] if rules.files in ("baseline", "longterm") else [4])
-    if (benchmark, clip.name, len(rows)) == ("otb", "Tiger1", TIGER1_IN_GOT10K):
+    if (benchmark, clip.name, len(rows) - len(clip)) == ("otb", "Tiger1", TIGER1_SURPLUS):
         rows = rows[-len(clip) :]
-    elif (benchmark, clip.name, len(clip)) == ("lasot", "monkey-17", MONKEY_17_FRAMES):
+    elif (benchmark, clip.name, len(clip)) == ("lasot", *MONKEY_17):
         rows = rows[: len(clip)]  # its video is longer than its annotation
     if len(rows) != len(clip):
         raise InputError(f"{path}: has {len(rows)} rows for {len(clip)} frames")

@@ -10,9 +10,8 @@ from orchestrator.scoring.record import Record
 from orchestrator.scoring.rules import RULES
 from orchestrator.store.records import Cell
 from orchestrator.store.sql import Views
-from orchestrator.toolkits.names import spellings
-from orchestrator.toolkits.reading import TIGER1_IN_GOT10K
-from workers.errors import InputError
+from orchestrator.toolkits.names import TIGER1_SURPLUS, spellings
+from workers.errors import InputError, file_errors
 from workers.events import Event
 
 
@@ -30,13 +29,11 @@ def export_store(views: Views, out: Path, toolkit: str) -> list[Path]:
     # Leftovers of another export would be scored along with this one.
     if taken := [folder for folder in files if folder.exists()]:
         raise InputError(f"{taken[0]}: exists already; delete it or choose another --out")
-    try:
-        for folder, contents in files.items():
-            for path, lines in contents.items():
+    for folder, contents in files.items():
+        for path, lines in contents.items():
+            with file_errors(folder / path):
                 (folder / path).parent.mkdir(parents=True, exist_ok=True)
                 (folder / path).write_text("".join(line + "\n" for line in lines))
-    except OSError as error:
-        raise InputError(f"{error.filename}: {error.strerror}") from error
     return list(files)
 
 
@@ -54,7 +51,7 @@ def _files_of(
             if style == "flat":
                 own = f"{folder}+seed{seed}" if has_seeds else folder
                 is_padded = (toolkit, benchmark, sequence) == ("got10k", "otb", "Tiger1")
-                padding = TIGER1_IN_GOT10K - 349 if is_padded else 0
+                padding = TIGER1_SURPLUS if is_padded else 0
                 for name in spellings(sequence, benchmark)[:2]:
                     yield own, f"{name}.txt", _box_lines(run, padding)
                     yield own, f"times/{name}_time.txt", times + times[:1] * padding

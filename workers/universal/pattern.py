@@ -10,7 +10,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 from safetensors import SafetensorError
 
-from workers.errors import InputError
+from workers.errors import InputError, file_errors
 
 FORMAT_VERSION = 1
 METADATA_KEY = "trackstress"
@@ -70,10 +70,8 @@ class Pattern:
 
 
 def read_pattern(path: Path) -> tuple[Pattern, Parts]:
-    try:
+    with file_errors(path):
         return parse_pattern(path.read_bytes(), path)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
 
 
 def parse_pattern(content: bytes, path: Path | str) -> tuple[Pattern, Parts]:

@@ -9,6 +9,7 @@ from typing import Any
 
 from workers.device import Device
 from workers.errors import InputError
+from workers.nested import map_leaves
 from workers.trackers.base import TrackerModel, Weights
 from workers.trackers.foreign.copying import CannotCopy, WeightsChanged
 from workers.trackers.foreign.self_check import check_queries_are_pure
@@ -32,7 +33,7 @@ class Foreign(TrackerModel):
             raise ValueError("`precision` applies to built-in trackers only; pass yours `args`")
 
     def make(self) -> Any:
-        return resolve_name(self.target)(**_plain(self.args))
+        return resolve_name(self.target)(**map_leaves(_plain, self.args))
 
     def build(self, weights: Weights, device: Device) -> ForeignTracker:
         if self.snapshot:
@@ -67,9 +68,5 @@ class OpenCvMil(Foreign):
 
 
 def _plain(value: Any) -> Any:
-    """A copy, with paths as the strings that the job gave."""
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_plain(item) for item in value]
+    """A copy, with a path as the string that the job gave."""
     return str(value) if isinstance(value, Path) else copy.deepcopy(value)

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import ray
 
-from orchestrator.parameter_server import NotFinite, ParameterServer
-from orchestrator.placement import Placement
 from orchestrator.planning.trainings import PlannedTraining
-from orchestrator.pool import MAX_ATTEMPTS, Member, Pool, input_error_in
-from orchestrator.progress import step_bar
+from orchestrator.running.parameter_server import NotFinite, ParameterServer
+from orchestrator.running.placement import Placement
+from orchestrator.running.pool import MAX_ATTEMPTS, Member, Pool, input_error_in
+from orchestrator.running.progress import step_bar
 from orchestrator.store.trainings import TrainingFiles
 from workers.actor import Learner
 from workers.training.pairs import Source

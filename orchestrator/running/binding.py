@@ -1,6 +1,7 @@
 """Giving a unit what it needs from earlier work, just before it is sent to an actor."""
 
 import copy
+from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
 
@@ -21,24 +22,29 @@ from workers.training.pairs import Source
 from workers.universal.pattern import Pattern
 
 
+def task_of(
+    unit: Unit, rms_of: Callable[[str], list[float]], trained: Callable[[Snapshot], Pattern]
+) -> Task:
+    """`rms_of` gives each frame's distortion in the unit with a key."""
+    planned, attack = unit.attack, copy.copy(unit.attack.attack)
+    if isinstance(attack, MatchedNoise) and unit.matches:
+        attack.match(rms_of(unit.matches))
+    elif isinstance(attack, UniversalAttack) and (source := planned.pattern):
+        attack.bind(source if isinstance(source, Pattern) else trained(source))
+    if isinstance(attack, Targeted):
+        attack.follow(planned.paths_by_sequence.get(unit.clip.name))
+    return Task(unit.key, unit.clip, attack, unit.seed, unit.dataset.protocol, unit.defence.defence)
+
+
 class Binder:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._trained = lru_cache(maxsize=16)(self._read_snapshot)
 
     def task(self, unit: Unit) -> Task:
-        planned, attack = unit.attack, copy.copy(unit.attack.attack)
-        if isinstance(attack, MatchedNoise) and unit.matches:
-            matched = self._store.read_unit(unit.matches, ["event", "rms"])
-            was_attacked = matched["event"].to_numpy() != Event.START
-            attack.match(np.where(was_attacked, matched["rms"].to_numpy(), np.nan).tolist())
-        elif isinstance(attack, UniversalAttack) and (source := planned.pattern):
-            pattern = source if isinstance(source, Pattern) else self._trained(source)
-            attack.bind(pattern)
-        if isinstance(attack, Targeted):
-            attack.follow(planned.paths_by_sequence.get(unit.clip.name))
-        clip = self._as_tracked(unit.reference) if unit.reference else unit.clip
-        return Task(unit.key, clip, attack, unit.seed, unit.dataset.protocol, unit.defence.defence)
+        if unit.reference:
+            unit = unit._replace(clip=self._as_tracked(unit.reference))
+        return task_of(unit, self._delivered_rms, self._trained)
 
     def sources(self, training: PlannedTraining) -> list[Source]:
         if not training.labelling:
@@ -48,11 +54,14 @@ class Binder:
             for source, units in zip(training.sources, training.labelling, strict=True)
         ]
 
+    def _delivered_rms(self, key: str) -> list[float]:
+        frames = self._store.read_unit(key, ["event", "rms"])
+        was_attacked = frames["event"].to_numpy() != Event.START
+        return np.where(was_attacked, frames["rms"].to_numpy(), np.nan).tolist()
+
     def _as_tracked(self, unit: Unit) -> Clip:
-        if self._store.failure(unit.key) and unit.key not in self._store.done_keys():
-            raise InputError(
-                f"the tracker's own boxes are missing: {self._store.failure(unit.key)}"
-            )
+        if (cause := self._store.failure(unit.key)) and unit.key not in self._store.done_keys():
+            raise InputError(f"the tracker's own boxes are missing: {cause}")
         columns = self._store.read_unit(unit.key, list("xywh")).columns
         return replace(unit.clip, truth_xywh=np.column_stack([c.to_numpy() for c in columns]))
 

@@ -7,7 +7,7 @@ from typing import Any
 import ray
 import ray._private.state
 
-from orchestrator.resources import Resources
+from orchestrator.job.resources import Resources
 from workers.actor import Post
 from workers.errors import InputError
 

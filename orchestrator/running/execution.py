@@ -1,17 +1,17 @@
 """Carrying out a plan: self-checks, then trainings, then the units."""
 
-from orchestrator.binding import Binder
-from orchestrator.cluster import connect
-from orchestrator.own_code import code_to_ship
-from orchestrator.placement import Placement
+from orchestrator.job.own_code import code_to_ship
+from orchestrator.job.resources import Resources
 from orchestrator.planning.plan import Plan
 from orchestrator.planning.trainings import PlannedTraining
 from orchestrator.planning.units import PlannedTracker
-from orchestrator.pool import Pool, input_error_in
-from orchestrator.resources import Resources
-from orchestrator.scheduler import Scheduler
+from orchestrator.running.binding import Binder
+from orchestrator.running.cluster import connect
+from orchestrator.running.placement import Placement
+from orchestrator.running.pool import Pool, input_error_in
+from orchestrator.running.scheduler import Scheduler
+from orchestrator.running.trainer import TrainingFailed, train
 from orchestrator.store.trainings import TrainingFiles
-from orchestrator.trainer import TrainingFailed, train
 from workers.actor import Worker
 from workers.errors import InputError
 

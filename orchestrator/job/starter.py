@@ -7,11 +7,11 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from orchestrator.datasets import DATASETS
-from orchestrator.job import Outline, Training
-from orchestrator.resources import Resources
+from orchestrator.job.model import Outline, Training
+from orchestrator.job.resources import Resources
 from workers.attacks import ATTACKS
 from workers.defences import DEFENCES
-from workers.errors import InputError
+from workers.errors import file_errors
 from workers.registry import Registry
 from workers.trackers import TRACKERS
 
@@ -36,13 +36,11 @@ seeds: [0]
 
 
 def write_starter(path: Path) -> None:
-    try:
+    with file_errors(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("x") as file:
             file.write(STARTER)
         path.with_name(SCHEMA_NAME).write_text(json.dumps(job_schema(), indent=1))
-    except OSError as error:
-        raise InputError(f"{error.filename}: {error.strerror}") from error
 
 
 def job_schema() -> dict[str, Any]:

@@ -9,18 +9,16 @@ from typing import NamedTuple
 
 from orchestrator.planning.plan import Plan
 from orchestrator.planning.trainings import PlannedTraining
-from orchestrator.planning.units import Snapshot, Unit
+from orchestrator.planning.units import Unit
+from orchestrator.running.binding import task_of
 from orchestrator.store.trainings import TrainingFiles
-from workers.attacks.noise import MatchedNoise
-from workers.attacks.targeted import Targeted
-from workers.attacks.universal import UniversalAttack
 from workers.device import Device, local_device
 from workers.replay import sample
 from workers.runner import Task
 from workers.trackers.siamese import SiameseModel
 from workers.universal.shards import ShardWorker
 
-TYPICAL_RMS = 20
+TYPICAL_RMS = 20.0
 
 
 class Estimate(NamedTuple):
@@ -34,12 +32,8 @@ def estimate_plan(plan: Plan) -> Iterator[Estimate]:
     resources = plan.job.resources
     device = local_device(resources.batch_size, wants_gpu=resources.gpus != 0)
     for training in plan.pending_trainings:
-        yield Estimate(
-            f"training {training.label}",
-            0,
-            _step_seconds(training, device) * _steps_left(plan, training),
-            device.description,
-        )
+        seconds = _step_seconds(training, device) * _steps_left(plan, training)
+        yield Estimate(f"training {training.label}", 0, seconds, device.description)
     groups: dict[tuple[str, ...], list[Unit]] = defaultdict(list)
     for unit in plan.pending.values():
         groups[unit.labels].append(unit)
@@ -55,15 +49,8 @@ def estimate_plan(plan: Plan) -> Iterator[Estimate]:
 
 def _stand_in(plan: Plan, unit: Unit) -> Task:
     """The unit, with placeholders for the results that it is waiting for."""
-    attack, pattern = replace(unit.attack.attack), unit.attack.pattern
-    if isinstance(attack, MatchedNoise):
-        attack.match([TYPICAL_RMS] * len(unit.clip))
-    if isinstance(attack, UniversalAttack) and pattern:
-        untrained = {training.key: training.initial for training in plan.trainings}
-        attack.bind(untrained[pattern.key] if isinstance(pattern, Snapshot) else pattern)
-    if isinstance(attack, Targeted):
-        attack.follow(unit.attack.paths_by_sequence.get(unit.clip.name))
-    return Task(unit.key, unit.clip, attack, unit.seed, unit.dataset.protocol, unit.defence.defence)
+    untrained = {training.key: training.initial for training in plan.trainings}
+    return task_of(unit, lambda _: [TYPICAL_RMS] * len(unit.clip), lambda each: untrained[each.key])
 
 
 def _steps_left(plan: Plan, training: PlannedTraining) -> int:

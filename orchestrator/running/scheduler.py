@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 
 import ray
 
-from orchestrator.backlog import Backlog
-from orchestrator.binding import Binder
-from orchestrator.placement import Placement
 from orchestrator.planning.units import Unit
-from orchestrator.pool import MAX_ATTEMPTS, Member, Pool, input_error_in
-from orchestrator.progress import Progress
-from orchestrator.recorder import Recorder
+from orchestrator.running.backlog import Backlog
+from orchestrator.running.binding import Binder
+from orchestrator.running.placement import Placement
+from orchestrator.running.pool import MAX_ATTEMPTS, Member, Pool, input_error_in
+from orchestrator.running.progress import Progress
+from orchestrator.running.recorder import Recorder
 from orchestrator.store.folder import Store
 from workers.actor import Report, Worker
 from workers.errors import InputError

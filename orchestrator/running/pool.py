@@ -12,7 +12,7 @@ from typing import Any
 import ray
 from ray.exceptions import RayError
 
-from orchestrator.placement import Placement
+from orchestrator.running.placement import Placement
 from workers.actor import Greeting
 from workers.errors import InputError
 

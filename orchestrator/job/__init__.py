@@ -1,0 +1,1 @@
+"""From YAML or a mapping to a validated job. docs/jobs.md describes the format."""
