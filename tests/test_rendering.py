@@ -1,3 +1,5 @@
+from unittest import mock
+
 import cv2
 import numpy as np
 import pytest
@@ -5,9 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.helpers import DEVICES
+from workers.boxes import Box
 from workers.perturbation import NOTHING, Image
 from workers.randomness import NoiseBanks
 from workers.rendering.base import Window
+from workers.rendering.opencv import OpenCvRenderer
 from workers.scene import Scene
 from workers.trackers.framing import SubpixelFraming, Target
 
@@ -60,6 +64,16 @@ def test_a_window_of_a_candidate_is_a_window_of_its_whole_frame(name, window):
     expected = [padded_crop(renderer.download(renderer.whole(i)), window, 63) for i in images]
     crops = renderer.crops(images, [window] * len(images), 63)
     np.testing.assert_array_equal(renderer.download(crops), expected)
+
+
+@given(windows, st.sampled_from([None, (0.0, 0.0), (0.25, 0.5), (0.9, 0.999)]), st.integers(2, 40))
+def test_painting_only_the_rows_that_are_read_changes_no_crop(window, subpixel_xy, side):
+    scene, window = scene_on("opencv"), window._replace(subpixel_xy=subpixel_xy)
+    shared = 30 * scene.ternary() + scene.tiled(np.full((2, 2, 3), 9), Box(5, 9, 60, 70))
+    images = [Image(FRAME, shared + size * scene.gaussian()) for size in (8, 16)] + [Image(FRAME)]
+    sparse = OpenCvRenderer().crops(images, [window] * 3, side)
+    with mock.patch("workers.rendering.opencv.SPARSE_ZOOM", np.inf):
+        np.testing.assert_array_equal(sparse, OpenCvRenderer().crops(images, [window] * 3, side))
 
 
 @on_each_renderer

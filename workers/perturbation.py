@@ -24,7 +24,7 @@ class Tiles:
     cell_of_row: Array
     cell_of_column: Array
 
-    def __getitem__(self, region: tuple[slice, slice]) -> Array:
+    def __getitem__(self, region: tuple[Any, slice]) -> Array:
         rows, columns = self.cell_of_row[region[0]], self.cell_of_column[region[1]]
         if isinstance(self.cells, np.ndarray):
             return self.cells.take(columns, axis=1).take(rows, axis=0)  # faster than indexing
