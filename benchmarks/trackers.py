@@ -95,8 +95,6 @@ def _eager(model: Any) -> Callable[[], object]:
     if hasattr(network, "blank_inputs"):
         inputs = network.blank_inputs(1)
         return lambda: network(*inputs)
-    trunk, crop = (
-        Trunk(network, 288).eval(),
-        255 * torch.rand(1, 3, 288, 288),
-    )  # DiMP, without box refinement
+    # DiMP, without box refinement.
+    trunk, crop = Trunk(network, 288).eval(), 255 * torch.rand(1, 3, 288, 288)
     return lambda: trunk(crop)

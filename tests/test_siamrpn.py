@@ -145,7 +145,7 @@ def test_a_few_training_steps_lower_the_loss(alexnet):
     history = []
     for _ in range(4):
         crops = (crop.clamp(0, 255).byte() for crop in (template, search))
-        result = gradients(*crops, fake, of_template=True)
+        result = gradients(*crops, fake)
         history.append(result.losses[[0, 2]])  # classification and box
         template -= result.template.sign()
         search[patch] -= result.search[patch].sign()

@@ -23,11 +23,7 @@ class Record:
     given_truth_polygons: Floats | None = None
     fake_xywh: Floats | None = None
     similarities: dict[str, Floats] = field(default_factory=dict)
-    costs: tuple[float, float, float] = (
-        0,
-        0,
-        0,
-    )  # attacked frames, and their sums of queries and RMS
+    costs: tuple[float, float, float] = 0, 0, 0  # attacked frames, their queries and their RMS
 
     def __len__(self) -> int:
         return len(self.truth_xywh)

@@ -37,9 +37,8 @@ class OnnxEngine(Engine):
         self._session = open_session(
             exported(finder, lambda: finder.blank_inputs(1)), torch.get_num_threads()
         )
-        self._input_names = [
-            (each.name, int(each.name[2:])) for each in self._session.get_inputs()
-        ]  # unused ones vanish
+        # The export drops inputs that are not used.
+        self._input_names = [(each.name, int(each.name[2:])) for each in self._session.get_inputs()]
 
     def embed(self, template_bgr: Array) -> Embedding:
         templates = torch.from_numpy(template_bgr)

@@ -70,10 +70,8 @@ class Oracle(ABC):
             return pixels
         image = self._renderer.download(pixels).copy()  # a user's defence may work in place
         result = self._defence.apply(image)
-        if (getattr(result, "shape", None), getattr(result, "dtype", None)) != (
-            image.shape,
-            image.dtype,
-        ):
+        is_image = isinstance(result, np.ndarray) and result.dtype == np.uint8
+        if not (is_image and result.shape == image.shape):
             raise InputError("a defence must return a uint8 array of the shape that it was given")
         return self._renderer.upload(np.ascontiguousarray(result))
 

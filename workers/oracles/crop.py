@@ -41,6 +41,7 @@ class CropOracle(Oracle):
         self._gradients = gradients
         self._ssim_every = math.ceil(len(clip) / SSIM_FRAMES)
         self._template: Array = None
+        self._embedding: tuple[torch.Tensor, ...] = ()  # of that template, for its gradients
         self._queries = 0
 
     def _start(self, pixels: Array, index: int, box: Box) -> Observation:
@@ -52,7 +53,7 @@ class CropOracle(Oracle):
             scene = CropScene(clean, view, index, box, self._seed, self._renderer)
             template = self._attack.perturb_template(scene)
             similarity = self._ssim(template, clean)
-            self._template = self._as_queried(Image(template)).pixels
+            self._template, self._embedding = self._as_queried(Image(template)).pixels, ()
             return self._defended(template)
 
         self._state = self._tracker.start(pixels, box, perturb)
@@ -84,8 +85,9 @@ class CropOracle(Oracle):
         self._queries += 1
         gradients = self._gradients(len(crop), loss)
         seen = self._template, self._as_queried(Image(crop)).pixels, torch.tensor(box).float()
-        inputs = (torch.as_tensor(each, device=gradients.device)[None] for each in seen)
-        return gradients(*inputs, of_template=False).search[0].nan_to_num()
+        template, *inputs = (torch.as_tensor(each, device=gradients.device)[None] for each in seen)
+        self._embedding = self._embedding or gradients.embed(template)
+        return gradients(self._embedding, *inputs).search[0].nan_to_num()
 
     def _ssim(self, perturbed: Array, clean: Array) -> float:
         return ssim(self._renderer.download(perturbed), self._renderer.download(clean))

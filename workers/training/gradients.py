@@ -33,16 +33,25 @@ class CropGradients:
         self.device = torch.device(device.name)
         self._network = network.to(self.device)
         if self.device.type == "cpu":
-            _tune_for_cpu(network)
+            network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._loss_weights = loss_weights
         self._losses = LOSSES[loss]
         self._graphs: dict[tuple[int, bool], tuple[list[Tensor], Callable[[], Gradients]]] = {}
 
+    def embed(self, templates_bgr: Tensor) -> tuple[Tensor, ...]:
+        """For templates whose own gradient is not wanted."""
+        return self._network.embed(as_network_input(templates_bgr))
+
     def __call__(
-        self, templates_bgr: Tensor, searches_bgr: Tensor, boxes_xywh: Tensor, *, of_template: bool
+        self, templates: Tensor | tuple[Tensor, ...], searches_bgr: Tensor, boxes_xywh: Tensor
     ) -> Gradients:
-        """For uint8 crops, and the boxes that they should announce. Valid until the next call."""
-        inputs = templates_bgr, searches_bgr, boxes_xywh
+        """For uint8 crops, or the templates' embedding, and the boxes that they should announce.
+
+        Valid until the next call.
+        """
+        of_template = isinstance(templates, Tensor)
+        given = (templates,) if isinstance(templates, Tensor) else templates
+        inputs = searches_bgr, boxes_xywh, *given
         if (shape := (len(boxes_xywh), of_template)) not in self._graphs:
             fixed = [tensor.clone() for tensor in inputs]
             compute = partial(self._compute, of_template, *fixed)
@@ -52,14 +61,15 @@ class CropGradients:
             slot.copy_(tensor)
         return replay()
 
-    def _compute(self, of_template: bool, *inputs: Tensor) -> Gradients:
-        templates_bgr, searches_bgr, boxes_xywh = inputs
-        templates = as_network_input(templates_bgr).requires_grad_(of_template)
-        searches = as_network_input(searches_bgr).requires_grad_()
-        network = self._network
-        losses = self._losses(network, network(searches, *network.embed(templates)), boxes_xywh)
+    def _compute(
+        self, of_template: bool, searches_bgr: Tensor, boxes_xywh: Tensor, *embedding: Tensor
+    ) -> Gradients:
+        network, crops = self._network, [as_network_input(searches_bgr).requires_grad_()]
+        if of_template:
+            crops.append(as_network_input(*embedding).requires_grad_())
+            embedding = network.embed(crops[1])
+        losses = self._losses(network, network(crops[0], *embedding), boxes_xywh)
         weighted = [weight * loss for weight, loss in zip(self._loss_weights, losses, strict=False)]
-        crops = [searches, templates] if of_template else [searches]
         search, *template = torch.autograd.grad(torch.stack(weighted).sum(), crops)
         return Gradients(
             torch.stack(losses).detach(),
@@ -80,9 +90,8 @@ def gradients_by_side(network: SiameseNetwork, device: Device) -> GradientsBySid
     )
 
 
-def _tune_for_cpu(network: nn.Module) -> None:
-    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+def tune_for_cpu_batches(network: nn.Module) -> None:
+    """Dilation means nothing to one pixel, but makes torch use oneDNN for batches under 16."""
     for layer in network.modules():
         if isinstance(layer, nn.Conv2d) and layer.kernel_size == (1, 1):
-            # Dilation means nothing to one pixel, but makes torch use oneDNN for small batches.
             layer.dilation = (2, 2)

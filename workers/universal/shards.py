@@ -15,7 +15,7 @@ from workers.randomness import generator_for
 from workers.rendering.opencv import OpenCvRenderer
 from workers.trackers.base import Weights
 from workers.trackers.siamese import SiameseModel
-from workers.training.gradients import CropGradients
+from workers.training.gradients import CropGradients, tune_for_cpu_batches
 from workers.training.pairs import Pair, PairSampler, Source
 from workers.universal.overlay import Overlay, patch_near, region_of
 from workers.universal.pattern import COLOURS, Parts, Pattern
@@ -65,6 +65,8 @@ class ShardWorker:
         self._gradients = CropGradients(network, recipe.loss_weights, device)
         self._renderer = OpenCvRenderer()
         self._is_on_gpu = device.name != "cpu"
+        if not self._is_on_gpu:
+            tune_for_cpu_batches(network)
         self._samplers = ThreadPoolExecutor(GPU_SAMPLER_THREADS if self._is_on_gpu else 1)
         self._drawn: dict[tuple[int, int], list[Future[Sample]]] = {}
 
@@ -106,9 +108,8 @@ class ShardWorker:
                 np.array([fake for _, fake in samples], np.float32),
             )
         )
-        by_crop = self._gradients(
-            templates, searches, fakes, of_template="template" in pattern.parts
-        )
+        given = templates if "template" in pattern.parts else self._gradients.embed(templates)
+        by_crop = self._gradients(given, searches, fakes)
 
         summed = {}
         for name, colours in COLOURS[pattern.method].items():
