@@ -6,7 +6,6 @@ from pathlib import Path
 from benchmarks import (
     attacks,
     iou_attack,
-    memory,
     scale,
     scoring,
     trackers,
@@ -14,6 +13,7 @@ from benchmarks import (
     universal,
 )
 from benchmarks.material import Material
+from benchmarks.sweep import commands, readers, tracking
 
 SECTIONS = {
     "iou": iou_attack.on_otb,
@@ -24,13 +24,20 @@ SECTIONS = {
     "universal": universal.strength,
     "training": universal.training_speed,
     "tiny": universal.tiny_tracker,
-    "scoring": scoring.whole_benchmarks,
+    "scoring": scoring.whole_benchmark,
     "training-sets": training_sets.start_times,
     "trackers": trackers.beside_their_networks,
     "wrapping": trackers.wrapping_cost,
     "workers": scale.two_workers,
     "units": scale.many_units,
-    "memory": memory.by_sequence_length,
+    "sweep-long": tracking.attacks_on_long_video,
+    "sweep-hd": tracking.attacks_on_hd_video,
+    "sweep-protocols": tracking.protocols,
+    "sweep-trackers": tracking.trackers,
+    "sweep-readers": readers.every_reader,
+    "sweep-stores": commands.on_stores,
+    "sweep-results": commands.on_results,
+    "sweep-clips": commands.on_clips,
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
