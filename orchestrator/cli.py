@@ -3,7 +3,7 @@
 import json
 import sys
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -11,6 +11,9 @@ from orchestrator import api
 from orchestrator.job.one_clip import one_clip_job
 from orchestrator.reports import formats, terminal
 from workers.errors import InputError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 app = typer.Typer(
     help="Measure how far a visual object tracker can be misled.",
@@ -26,7 +29,6 @@ ReportOption = Annotated[Path, typer.Option(help="Ends in .html, .tex, .md or .c
 StoreOption = Annotated[str | None, typer.Option(help="Use this store instead of the job's.")]
 WorkersOption = Annotated[int | None, typer.Option(help="Default: every GPU, else every core.")]
 FormatOption = Annotated[Literal["table", "csv", "json"], typer.Option("--format")]
-WRITERS = {"table": formats.write_table, "csv": formats.write_csv, "json": formats.write_json}
 
 
 @app.command()
@@ -122,7 +124,7 @@ def query(
     output_format: FormatOption = "table",
 ) -> None:
     """Answer SQL over the views frames, runs, scores and training."""
-    WRITERS[output_format](api.query(store, sql), sys.stdout)
+    _print_table(api.query(store, sql), output_format)
 
 
 @app.command()
@@ -133,7 +135,7 @@ def compare(
     output_format: FormatOption = "table",
 ) -> None:
     """B minus A, with a paired 95% interval, for two attacks, defences or trackers."""
-    WRITERS[output_format](api.compare(store, a, b), sys.stdout)
+    _print_table(api.compare(store, a, b), output_format)
 
 
 @app.command()
@@ -188,6 +190,13 @@ def _run_and_print(
     if not results.ok:
         print(terminal.describe_failures(results), file=sys.stderr)
         raise typer.Exit(1)
+
+
+def _print_table(table: "pa.Table", output_format: str) -> None:
+    from orchestrator.reports.dumps import write_csv, write_json
+
+    writers = {"table": formats.write_table, "csv": write_csv, "json": write_json}
+    writers[output_format](table, sys.stdout)
 
 
 def _work_as_an_actor_does(threads: int) -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -9,14 +10,20 @@ from typing import Any
 
 from workers.files import cache_folder, write_atomically
 
+BLOCK_BYTES = 1 << 16
+
 
 def digest(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
 
 def sha256_of(path: Path | str) -> str:
-    with Path(path).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    # Not `hashlib.file_digest`, whose buffer takes longer to clear than a frame does to hash.
+    content = hashlib.sha256()
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+        while block := file.read(BLOCK_BYTES):
+            content.update(block)
+    return content.hexdigest()
 
 
 def files_digest(paths: Sequence[str]) -> str:
@@ -32,7 +39,7 @@ def files_digest(paths: Sequence[str]) -> str:
 
 def stamp(path: str) -> tuple[str | int, ...]:
     with suppress(OSError):
-        status = Path(path).stat()
+        status = os.stat(path)  # noqa: PTH116 (making a Path takes longer than the call)
         return path, status.st_size, status.st_mtime_ns, status.st_ctime_ns
     return (path,)
 

@@ -1,20 +1,12 @@
-"""Any table as aligned text, CSV or JSON."""
+"""Any table as aligned text."""
 
 from __future__ import annotations
 
-import csv
-import json
-import math
-from collections.abc import Iterable, Iterator, Sequence
-from decimal import Decimal
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, TextIO
-
-from workers.nested import map_leaves
 
 if TYPE_CHECKING:
     import pyarrow as pa
-
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def aligned(header: Sequence[str], rows: Iterable[Sequence[Any]], digits: int = 3) -> str:
@@ -32,27 +24,8 @@ def aligned(header: Sequence[str], rows: Iterable[Sequence[Any]], digits: int = 
 
 
 def write_table(table: pa.Table, out: TextIO) -> None:
-    print(aligned(table.column_names, _rows(table), digits=4), file=out)
-
-
-def write_csv(table: pa.Table, out: TextIO) -> None:
-    writer = csv.writer(out, lineterminator="\n")
-    writer.writerow(map(_inert, table.column_names))
-    writer.writerows(map(_inert, row) for row in _rows(table))
-
-
-def write_json(table: pa.Table, out: TextIO) -> None:
-    names = table.column_names
-    out.write("[")
-    for index, row in enumerate(_rows(table)):
-        record = map_leaves(_for_json, dict(zip(names, row, strict=True)))
-        out.write(",\n" * (index > 0) + json.dumps(record, default=str))
-    out.write("]\n")
-
-
-def _rows(table: pa.Table) -> Iterator[tuple[Any, ...]]:
-    for batch in table.to_batches(max_chunksize=10_000):
-        yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
+    rows = zip(*(column.to_pylist() for column in table.columns), strict=True)
+    print(aligned(table.column_names, rows, digits=4), file=out)
 
 
 def _cell(value: Any, digits: int) -> str:
@@ -60,16 +33,3 @@ def _cell(value: Any, digits: int) -> str:
         return f"{value:.{digits}{'g' if 0 < abs(value) < 10**-digits else 'f'}}"
     text = "" if value is None else str(value)
     return text if text.isprintable() else repr(text)[1:-1]
-
-
-def _inert(value: Any) -> Any:
-    """A spreadsheet would run such text as a formula."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(FORMULA_STARTS) else value
-
-
-def _for_json(value: Any) -> Any:
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    if isinstance(value, Decimal):  # DuckDB's sums of integers
-        return int(value) if value == value.to_integral_value() else float(value)
-    return value

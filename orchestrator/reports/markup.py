@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from orchestrator.reports.formats import write_csv
+from orchestrator.reports.dumps import write_csv
 from orchestrator.reports.summary import Line, as_table
 
 LATEX_NAMES = {

@@ -62,8 +62,7 @@ class Binder:
     def _as_tracked(self, unit: Unit) -> Clip:
         if (cause := self._store.failure(unit.key)) and unit.key not in self._store.done_keys():
             raise InputError(f"the tracker's own boxes are missing: {cause}")
-        columns = self._store.read_unit(unit.key, list("xywh")).columns
-        return replace(unit.clip, truth_xywh=np.column_stack([c.to_numpy() for c in columns]))
+        return replace(unit.clip, truth_xywh=self._store.read_boxes(unit.key))
 
     def _read_snapshot(self, snapshot: Snapshot) -> Pattern:
         files = TrainingFiles(self._store, snapshot.key)

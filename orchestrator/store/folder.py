@@ -7,11 +7,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from orchestrator.store.schema import FORMAT_KEY, FORMAT_VERSION, KEYS_KEY, MANIFEST, TRAINING
 from orchestrator.store.storage import Storage
+from workers.boxes import Floats
 from workers.errors import InputError
 
 UNITS, PACKS, FAILURES, MANIFESTS = "units", "packs", "failures", "manifests"
@@ -83,6 +85,9 @@ class Store:
                     with self.storage.opened(file_of(PACKS, name)) as file:
                         return pq.read_table(file, columns=columns, filters=[("key", "=", key)])
             raise
+
+    def read_boxes(self, key: str) -> Floats:
+        return np.column_stack([each.to_numpy() for each in self.read_unit(key, [*"xywh"]).columns])
 
     def write_done(self, key: str, table: pa.Table) -> None:
         self.write(UNITS, key, table)

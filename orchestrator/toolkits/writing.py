@@ -5,6 +5,8 @@ from pathlib import Path
 from urllib.parse import quote
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from orchestrator.scoring.record import Record
 from orchestrator.scoring.rules import RULES
@@ -33,7 +35,7 @@ def export_store(views: Views, out: Path, toolkit: str) -> list[Path]:
         for path, lines in contents.items():
             with file_errors(folder / path):
                 (folder / path).parent.mkdir(parents=True, exist_ok=True)
-                (folder / path).write_text("".join(line + "\n" for line in lines))
+                (folder / path).write_text("\n".join(lines) + "\n")
     return list(files)
 
 
@@ -76,7 +78,8 @@ def _file_name(label: str) -> str:
 def _box_lines(run: Record, padding: int = 0) -> Iterator[str]:
     # In full: rounding could move a corner to another pixel, or an overlap across a threshold.
     boxes = np.pad(run.boxes_xywh, [(padding, 0), (0, 0)], "edge")
-    yield from (",".join(map(repr, box)) for box in boxes.tolist())
+    columns = (pa.array(values).cast(pa.string()) for values in boxes.T)
+    yield from pc.binary_join_element_wise(*columns, ",").to_pylist()
 
 
 def _marked_lines(run: Record) -> Iterator[str]:

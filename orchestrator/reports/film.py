@@ -1,0 +1,69 @@
+"""Drawing boxes on frames, and writing those as a video or a GIF."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+import PIL.Image
+
+from workers.boxes import Floats
+from workers.errors import InputError
+from workers.frames import Frame
+
+FRAMES_PER_SECOND = 20
+MAX_GIF_SIDE, MAX_GIF_FRAMES = 480, 1000  # of each half; a GIF is held in memory
+COLOURS_BGR = {"real": (80, 220, 80), "fake": (0, 220, 255), "predicted": (60, 60, 255)}
+
+
+def annotated(frame: Frame, title: str, boxes: Mapping[str, Floats]) -> Frame:
+    picture, scale = frame.copy(), max(1, frame.shape[1] / 480)
+    for box, colour in ((box, COLOURS_BGR[name]) for name, box in boxes.items()):
+        if np.isfinite(box).all():
+            cv2.rectangle(picture, np.rint(box).astype(int).tolist(), colour, round(1.5 * scale))
+    picture[: round(20 * scale)] //= 3
+    left = 6 * scale
+    for text, colour in [(title, (255, 255, 255)), *((name, COLOURS_BGR[name]) for name in boxes)]:
+        font = cv2.FONT_HERSHEY_SIMPLEX, 0.42 * scale
+        cv2.putText(picture, text, (round(left), round(14 * scale)), *font, colour, 1, cv2.LINE_AA)
+        left += cv2.getTextSize(text, *font, 1)[0][0] + 10 * scale
+    return picture
+
+
+@contextmanager
+def film(out: Path, length: int) -> Iterator[Callable[[Frame], None]]:
+    """The file appears only if the block ends well."""
+    is_gif = out.suffix.lower() == ".gif"
+    if not (is_gif or out.suffix.lower() == ".mp4"):
+        raise InputError(f"{out}: the name must end in .gif or .mp4")
+    if is_gif and length > MAX_GIF_FRAMES:
+        raise InputError(f"{out}: a GIF may have {MAX_GIF_FRAMES} frames, not {length}; use .mp4")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    draft, video = out.with_name(f".draft-{out.name}"), cv2.VideoWriter()
+    pictures: list[PIL.Image.Image] = []
+
+    def write(picture_bgr: Frame) -> None:
+        size = picture_bgr.shape[1], picture_bgr.shape[0]
+        if is_gif:
+            picture = PIL.Image.fromarray(picture_bgr[:, :, ::-1])
+            picture.thumbnail((2 * MAX_GIF_SIDE, MAX_GIF_SIDE))
+            pictures.append(picture.quantize(method=PIL.Image.Quantize.FASTOCTREE))
+        elif video.isOpened() or video.open(
+            str(draft), video.fourcc(*"mp4v"), FRAMES_PER_SECOND, size
+        ):
+            video.write(picture_bgr)
+        else:
+            raise InputError(f"{out}: cannot be written")
+
+    try:
+        yield write
+        video.release()
+        if is_gif:
+            pictures[0].save(
+                draft, append_images=pictures[1:], duration=1000 // FRAMES_PER_SECOND, loop=0
+            )
+        draft.replace(out)
+    finally:
+        video.release()
+        draft.unlink(missing_ok=True)
