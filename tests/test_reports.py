@@ -2,14 +2,16 @@ import csv
 from html.parser import HTMLParser
 
 import cv2
+import numpy as np
 import PIL.Image
 import pytest
 
 from orchestrator import InputError, render, report, run
+from orchestrator.reports.figures import _blank, _legend
 from orchestrator.store.folder import UNITS, Store
 from tests.helpers import rows, training_job
 
-LABEL = r"=<script>$\bad{ & 50%_|"
+LABEL = r"=<script>$\bad{ & 50%_| [x]"
 
 
 @pytest.fixture(scope="module")
@@ -56,13 +58,28 @@ def test_the_page_is_self_contained_and_labels_stay_text(finished, tmp_path):
     assert len(page.sources) == 7
 
 
+@pytest.mark.parametrize("count", [1, 5, 30])
+def test_a_legend_fits_its_figure_and_leaves_the_plot_its_room(count):
+    names = [f"attack {'with a long label ' * (number % 7)}{number}" for number in range(count)]
+    figure, axes = _blank("x", "y")
+    axes.plot(np.zeros((2, count)))
+    _legend(figure, names)
+    figure.draw_without_rendering()
+    assert figure.legends[0].get_window_extent().width <= figure.bbox.width
+    assert axes.bbox.height > 2 * figure.dpi
+    assert len({(line.get_color(), line.get_linestyle()) for line in axes.lines}) == count
+
+
 def test_tables(finished, tmp_path):
     latex, markdown, table = (
         report(finished["store"], tmp_path / f"r.{suffix}").read_text()
         for suffix in ("tex", "md", "csv")
     )
-    assert r"{=\textless{}script\textgreater{}\$\textbackslash{}bad\{ \& 50\%\_\textbar{}}" in latex
-    assert r"| =\<script\>\$\\bad{ \& 50%\_\| |" in markdown
+    assert (
+        r"{=\textless{}script\textgreater{}\$\textbackslash{}bad\{ \& 50\%\_\textbar{} [x]}"
+        in latex
+    )
+    assert r"| =\<script\>\$\\bad{ \& 50%\_\| \[x\] |" in markdown
     read = list(csv.DictReader(table.splitlines()))
     assert {row["attack"] for row in read} == {"clean", "universal", f"'{LABEL}"}
     assert len(read) == len(rows(finished["store"], "FROM scores"))
@@ -96,6 +113,8 @@ def test_an_attack_on_crops_renders_but_has_no_frames(finished, tmp_path):
         render(finished, tmp_path / "b.gif", frames=tmp_path / "frames")
     with pytest.raises(InputError, match="did you mean 'universal'"):
         render(finished, tmp_path / "b.gif", attack="univresal")
+    with pytest.raises(InputError, match="unknown seed '1'"):
+        render(finished, tmp_path / "b.gif", seed=1)
 
 
 def test_a_replay_that_leaves_the_stored_track_writes_no_video(finished, tmp_path):

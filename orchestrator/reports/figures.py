@@ -1,5 +1,8 @@
 """A report's plots."""
 
+import math
+import textwrap
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
@@ -7,7 +10,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 from matplotlib.axes import Axes
+from matplotlib.colors import TABLEAU_COLORS
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from orchestrator.reports.summary import Line
 from orchestrator.scoring.one_pass import SUCCESS_THRESHOLDS, centres
@@ -18,6 +23,10 @@ from workers.universal.pattern import Pattern
 PRECISION_PIXELS = np.arange(51)
 WORST_SEQUENCES = 4
 MAX_POINTS = 1000  # of one curve
+BUDGET_SETTINGS = ("linf", "rms", "like", "queries")
+SIZE_INCHES, ROW_INCHES = (4.8, 3.2), 0.18
+LEGEND_LETTERS, SWATCH_LETTERS = 76, 8  # the width of a legend, and of what goes with each name
+STYLES = cycler(linestyle=["-", "--", ":", "-."]) * cycler(color=list(TABLEAU_COLORS))
 
 
 class Plot(NamedTuple):
@@ -31,8 +40,8 @@ def score_plots(lines: Sequence[Line]) -> Iterator[Plot]:
         group = list(grouped)
         if "ao" in group[0].scores:
             yield from _curves(name, group)
-        if len(group) > 1:
-            yield Plot("Damage against budget", name, _damage(group))
+        for metric in group[0].main_metrics if len(group) > 1 else ():
+            yield Plot("Damage against budget", f"{metric}: {name}", _damage(group, metric))
         yield from _worst(name, group)
 
 
@@ -40,10 +49,10 @@ def training_plots(label: str, losses: pa.Table, pattern: Pattern | None) -> Ite
     figure, axes = _blank("iteration", "loss")
     for term in ("loss", "class_loss", "quality_loss", "box_loss", "penalty"):
         axes.plot(*_thinned(losses["step"].to_numpy(), losses[term].to_numpy()), linewidth=1)
-    _legend(axes, ["total", "class", "quality", "box", "penalty"])
+    _legend(figure, ["total", "class", "quality", "box", "penalty"])
     yield Plot("Training", label, figure)
     if pattern:
-        figure = Figure((4.8, 3.2), layout="constrained")
+        figure = Figure(SIZE_INCHES, layout="constrained")
         for axes, name in zip(
             figure.subplots(1, len(pattern.parts), squeeze=False)[0], pattern.parts, strict=True
         ):
@@ -68,9 +77,9 @@ def _curves(name: str, group: Sequence[Line]) -> Iterator[Plot]:
         above, within = np.split(np.mean(by_sequence, axis=0), [len(SUCCESS_THRESHOLDS)])
         success_axes.plot(SUCCESS_THRESHOLDS, above)
         precision_axes.plot(PRECISION_PIXELS, within)
-    for axes in success_axes, precision_axes:
-        axes.set_ylim(-0.02, 1.02)
-        _legend(axes, [line.cell.labels["attack"] for line in group])
+    for figure in success, precision:
+        figure.axes[0].set_ylim(-0.02, 1.02)
+        _legend(figure, [line.attack for line in group])
     yield Plot("Success and precision", f"Success: {name}", success)
     yield Plot("Success and precision", f"Precision: {name}", precision)
 
@@ -86,28 +95,25 @@ def _shares(run: Record) -> Floats:
     return np.concatenate([1 - at_most[0], at_most[1]])
 
 
-def _damage(group: Sequence[Line]) -> Figure:
+def _damage(group: Sequence[Line], metric: str) -> Figure:
     """Attacks that differ only in their budget form one curve."""
-
-    def family(line: Line) -> str:
-        settings = line.settings["attack"]
-        return repr(
-            {k: v for k, v in settings.items() if k not in ("linf", "rms", "like", "queries")}
-        )
-
-    metric = group[0].main_metric
+    families: dict[str, list[Line]] = defaultdict(list)
+    for line in group:
+        settings = line.settings["attack"].items()
+        families[repr({k: v for k, v in settings if k not in BUDGET_SETTINGS})].append(line)
     figure, axes = _blank("mean RMS distortion in grey levels", metric)
-    names = []
-    for members in (
-        [m for m in group if family(m) == each] for each in dict.fromkeys(map(family, group))
-    ):
-        values = np.array([member.value(metric) for member in members], float)
-        axes.plot([member.cell.costs["rms"] for member in members], values, "o-", clip_on=False)
-        labels = [member.cell.labels["attack"] for member in members]
-        names.append(labels[0] if len(labels) == 1 else f"{labels[0]} ... {labels[-1]}")
+    for members in families.values():
+        points = np.array([(line.cell.costs["rms"], line.value(metric)) for line in members], float)
+        axes.plot(*points[points[:, 0].argsort()].T, marker="o", clip_on=False)
     axes.set_ylim(bottom=0)
-    _legend(axes, names)
+    _legend(figure, [_shared_words(members) for members in families.values()])
     return figure
+
+
+def _shared_words(lines: Sequence[Line]) -> str:
+    first, *others = (line.attack.split() for line in lines)
+    shared = [word for word in first if all(word in words for words in others)]
+    return " ".join(shared) or ", ".join(line.attack for line in lines)
 
 
 def _worst(name: str, group: Sequence[Line]) -> Iterator[Plot]:
@@ -128,7 +134,7 @@ def _worst(name: str, group: Sequence[Line]) -> Iterator[Plot]:
             values = track.get(sequence, np.zeros(0))
             axes.plot(*_thinned(np.arange(len(values), dtype=float), values), linewidth=1)
         axes.set_ylim(-0.02, 1.02)
-        _legend(axes, [line.cell.labels["attack"] for line in group])
+        _legend(figure, [line.attack for line in group])
         yield Plot("The worst sequences", f"{sequence}, first seed: {name}", figure)
 
 
@@ -142,22 +148,21 @@ def _thinned(x: Floats, y: Floats) -> tuple[Floats, Floats]:
 
 
 def _blank(x_label: str, y_label: str) -> tuple[Figure, Axes]:
-    figure = Figure((4.8, 3.2), layout="constrained")
+    figure = Figure(SIZE_INCHES, layout="constrained")
     axes = figure.add_subplot(xlabel=x_label, ylabel=y_label)
     axes.spines[["top", "right"]].set_visible(False)
+    axes.set_prop_cycle(STYLES)
     axes.grid(alpha=0.25)
     return figure, axes
 
 
-def _legend(axes: Axes, names: Sequence[str]) -> None:
-    columns = 4 if max(map(len, names)) < 11 else 2
-    legend = axes.figure.legend(
-        axes.lines,
-        names,
-        loc="outside upper center",
-        ncols=columns,
-        fontsize="small",
-        frameon=False,
-    )
+def _legend(figure: Figure, names: Sequence[str]) -> None:
+    """Above the plot, which keeps its height however many names there are."""
+    names = [textwrap.fill(name, LEGEND_LETTERS - SWATCH_LETTERS) for name in names]
+    columns = max(1, LEGEND_LETTERS // (max(map(len, names)) + SWATCH_LETTERS))
+    rows = math.ceil(sum(name.count("\n") + 1 for name in names) / columns)
+    figure.set_figheight(SIZE_INCHES[1] + ROW_INCHES * (rows - 1))
+    options = {"ncols": columns, "fontsize": "small", "frameon": False, "columnspacing": 1}
+    legend = figure.legend(figure.axes[0].lines, names, loc="outside upper center", **options)
     for text in legend.get_texts():
         text.set_parse_math(False)  # a label may hold a $

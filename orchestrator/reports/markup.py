@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import pyarrow as pa
 
@@ -20,22 +20,17 @@ LATEX_NAMES = {
 
 
 def as_markdown(lines: Sequence[Line]) -> str:
-    header, rows = as_table(lines)
-    escaped = [
-        [re.sub(r"([\\`*_\[\]<>|&$~])", r"\\\1", cell) for cell in row] for row in (header, *rows)
-    ]
-    escaped.insert(1, ["---"] * len(header))
-    return "".join(f"| {' | '.join(row)} |\n" for row in escaped)
+    rows = _escaped(lines, lambda text: re.sub(r"([\\`*_\[\]<>|&$~])", r"\\\1", text))
+    rows.insert(1, ["---"] * len(rows[0]))
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 
 def as_latex(lines: Sequence[Line]) -> str:
     """Needs the package booktabs."""
-    header, rows = as_table(lines)
     # The braces stop a row that begins with [ or * from being read as part of the \\ before it.
-    first, *body = (
-        " & ".join(f"{{{_for_latex(c)}}}" for c in row) + r" \\" for row in (header, *rows)
-    )
-    opening = rf"\begin{{tabular}}{{{'l' * len(header)}}}"
+    rows = _escaped(lines, lambda text: f"{{{_for_latex(text)}}}")
+    first, *body = (" & ".join(row) + r" \\" for row in rows)
+    opening = rf"\begin{{tabular}}{{{'l' * len(rows[0])}}}"
     return "\n".join(
         [opening, r"\toprule", first, r"\midrule", *body, r"\bottomrule", r"\end{tabular}", ""]
     )
@@ -46,6 +41,11 @@ def as_csv(lines: Sequence[Line]) -> str:
     rows = [score | line.cell.costs for line in lines for score in line.scores.values()]
     write_csv(pa.Table.from_pylist(rows), text := io.StringIO())
     return text.getvalue()
+
+
+def _escaped(lines: Sequence[Line], escape: Callable[[str], str]) -> list[list[str]]:
+    header, rows = as_table(lines)
+    return [list(map(escape, header)), *([escape(str(cell)) for cell in row] for row in rows)]
 
 
 def _for_latex(text: str) -> str:

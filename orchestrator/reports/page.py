@@ -11,13 +11,15 @@ from typing import Any
 import jinja2
 
 from orchestrator.reports.figures import Plot, score_plots, training_plots
-from orchestrator.reports.summary import Line, as_table
+from orchestrator.reports.summary import Line, Reading, as_table
 from orchestrator.store.folder import Store
 from orchestrator.store.sql import Views
 from orchestrator.store.trainings import TrainingFiles
 
 SECTIONS = ("Success and precision", "Damage against budget", "Training", "The worst sequences")
 SHOWN_MISSING = 200
+TITLE = "SELECT coalesce(arg_max(job, manifest), 'results') FROM planned"
+TRAININGS = "SELECT DISTINCT label, key FROM training ORDER BY ALL"
 MISSING = """
     SELECT concat_ws(' / ', tracker, dataset, attack, defence, sequence, 'seed ' || seed) AS unit,
            error
@@ -33,9 +35,7 @@ MACHINES = """
 
 def all_plots(store: Store, views: Views, lines: Sequence[Line]) -> Iterator[Plot]:
     yield from score_plots(lines)
-    for training in views.query(
-        "SELECT DISTINCT label, key FROM training ORDER BY ALL"
-    ).to_pylist():
+    for training in views.query(TRAININGS).to_pylist():
         saved = TrainingFiles(store, training["key"])
         latest = saved.latest(before=2**63)
         yield from training_plots(
@@ -47,9 +47,7 @@ def as_html(views: Views, lines: Sequence[Line], plots: Sequence[Plot]) -> str:
     missing = views.query(MISSING)
     source = files(__package__).joinpath("report.html").read_text()
     return jinja2.Template(source, autoescape=True, trim_blocks=True).render(
-        title=views.query("SELECT coalesce(arg_max(job, manifest), 'results') FROM planned")[0][
-            0
-        ].as_py(),
+        title=views.query(TITLE)[0][0].as_py(),
         scores=[
             (name, as_table(list(group), ["attack"]))
             for name, group in groupby(lines, lambda line: line.heading)
@@ -69,20 +67,18 @@ def as_html(views: Views, lines: Sequence[Line], plots: Sequence[Plot]) -> str:
 
 
 def _transfers(lines: Sequence[Line]) -> Iterator[tuple[list[str], list[list[Any]]]]:
-    def text(line: Line | None) -> str:
-        if not line:
-            return ""
-        fake = line.value("fake_ao")
-        return f"{line.value(line.main_metric):.3f}" + ("" if fake is None else f" [{fake:.3f}]")
+    def reading(line: Line | None, metric: str) -> Reading:
+        return Reading(line.value(metric), [line.value("fake_ao")]) if line else Reading(None)
 
     undefended = (line for line in lines if line.cell.labels["defence"] == "none")
     for dataset, grouped in groupby(undefended, lambda line: line.cell.labels["dataset"]):
         group = [line for line in grouped if line.attack_name in ("clean", "universal")]
         if any(line.attack_name == "universal" for line in group):
-            at = {(line.cell.labels["tracker"], line.cell.labels["attack"]): line for line in group}
+            at = {(line.cell.labels["tracker"], line.attack): line for line in group}
             trackers, attacks = (list(dict.fromkeys(axis)) for axis in zip(*at, strict=True))
-            rows = [[t, *(text(at.get((t, attack))) for attack in attacks)] for t in trackers]
-            yield [f"{group[0].main_metric} on {dataset}", *attacks], rows
+            metric = group[0].main_metrics[0]
+            rows = [[t, *(reading(at.get((t, a)), metric) for a in attacks)] for t in trackers]
+            yield [f"{metric} on {dataset}", *attacks], rows
 
 
 def _svg(plot: Plot) -> str:

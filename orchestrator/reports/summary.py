@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from orchestrator.store import LABELS
 
@@ -17,8 +17,28 @@ HEADLINE_METRICS = (
     *("success", "precision", "ao", "accuracy", "failures", "eao", "f_score"),
     *("fake_ao", "ssim_template", "ssim_patch"),
 )
-MAIN_METRICS = ("ao", "eao", "f_score", "accuracy")  # the first that a benchmark has stands for it
+MAIN_METRICS = (
+    "ao",
+    "f_score",
+    "eao",
+    "failures",
+)  # those of them that it has stand for a benchmark
 ORDER = {"clean": 0, "noise": 1}  # baselines come before the attacks that they judge
+
+
+class Reading(NamedTuple):
+    """A number in a table, with others in brackets."""
+
+    value: float | None
+    asides: Sequence[float | None] = ()
+
+    @property
+    def parts(self) -> tuple[str, str]:
+        asides = ", ".join(f"{each:.3f}" for each in self.asides if each is not None)
+        return "" if self.value is None else f"{self.value:.3f}", asides and f"[{asides}]"
+
+    def __str__(self) -> str:
+        return " ".join(self.parts).strip()
 
 
 @dataclass(frozen=True)
@@ -26,6 +46,10 @@ class Line:
     cell: Cell
     settings: dict[str, Any]
     scores: dict[str, dict[str, Any]]  # rows of `scores`, by metric
+
+    @property
+    def attack(self) -> str:
+        return self.cell.labels["attack"]
 
     @property
     def attack_name(self) -> str:
@@ -38,8 +62,8 @@ class Line:
         return f"{tracker} on {dataset}" + (f", defended by {defence}" if defence != "none" else "")
 
     @property
-    def main_metric(self) -> str:
-        return next((m for m in MAIN_METRICS if self.value(m) is not None), "failures")
+    def main_metrics(self) -> list[str]:
+        return [metric for metric in MAIN_METRICS if self.value(metric) is not None] or ["ao"]
 
     @property
     def note(self) -> str:
@@ -47,6 +71,10 @@ class Line:
 
     def value(self, metric: str) -> float | None:
         return self.scores.get(metric, {}).get("value")
+
+    def reading(self, metric: str) -> Reading:
+        score = self.scores.get(metric, {})
+        return Reading(score.get("value"), [score.get("low"), score.get("high")])
 
 
 def note_on(score: dict[str, Any]) -> str:
@@ -75,43 +103,31 @@ def summarise(views: Views, cells: Sequence[Cell]) -> list[Line]:
         if cell.done
     ]
 
+    # An attack has one place under every heading, and so one colour in every plot.
+    rms_of = {line.attack: line.cell.costs["rms"] for line in lines}
+
     def place(line: Line) -> tuple[Any, ...]:
-        tracker, dataset, _, defence = line.cell.labels.values()
-        rank = ORDER.get(line.attack_name, len(ORDER))
-        return (
-            dataset,
-            tracker,
-            defence != "none",
-            defence,
-            rank,
-            line.attack_name,
-            line.cell.costs["rms"],
-        )
+        tracker, dataset, attack, defence = line.cell.labels.values()
+        kind = ORDER.get(line.attack_name, len(ORDER)), line.attack_name
+        return dataset, tracker, defence != "none", defence, kind, rms_of[attack]
 
     return sorted(lines, key=place)
 
 
 def as_table(
     lines: Sequence[Line], names: Sequence[str] = LABELS
-) -> tuple[list[str], list[list[str]]]:
-    labels = [
-        n for n in names if n != "defence" or any(each.cell.labels[n] != "none" for each in lines)
-    ]
-    metrics = [m for m in HEADLINE_METRICS if any(m in line.scores for line in lines)]
-
-    def figure(score: dict[str, Any]) -> str:
-        if score.get("value") is None:
-            return ""
-        has_interval = score["low"] is not None
-        return f"{score['value']:.3f}" + (
-            f" [{score['low']:.3f}, {score['high']:.3f}]" if has_interval else ""
-        )
-
-    rows = [
-        [line.cell.labels[name] for name in labels]
-        + [figure(line.scores.get(metric, {})) for metric in metrics]
-        + [f"{cost:.1f}" for cost in line.cell.costs.values()]
-        + [str(len(line.cell.done)), line.note]
+) -> tuple[list[str], list[list[str | Reading]]]:
+    is_defended = any(line.cell.labels["defence"] != "none" for line in lines)
+    labels = [name for name in names if is_defended or name != "defence"]
+    metrics = [m for m in HEADLINE_METRICS if any(line.value(m) is not None for line in lines)]
+    rows: list[list[str | Reading]] = [
+        [
+            *(line.cell.labels[name] for name in labels),
+            *(line.reading(metric) for metric in metrics),
+            *(f"{cost:.1f}" for cost in line.cell.costs.values()),
+            str(len(line.cell.done)),
+            line.note,
+        ]
         for line in lines
     ]
     return [*labels, *metrics, "queries/frame", "rms", "sequences", "note"], rows

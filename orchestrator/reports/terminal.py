@@ -68,7 +68,7 @@ def describe_estimates(estimates: Sequence[Estimate]) -> str:
 
 def describe_scores(results: Results) -> str:
     scores = results.scores.to_pylist()
-    present = {score["metric"] for score in scores}
+    present = {score["metric"] for score in scores if score["value"] is not None}
     metrics = [metric for metric in HEADLINE_METRICS if metric in present]
     by_labels: dict[Any, dict[str, Any]] = defaultdict(dict)
     for score in scores:
