@@ -34,6 +34,7 @@ SECTIONS = {
     "sweep-hd": tracking.attacks_on_hd_video,
     "sweep-protocols": tracking.protocols,
     "sweep-trackers": tracking.trackers,
+    "sweep-training": tracking.training,
     "sweep-readers": readers.every_reader,
     "sweep-stores": commands.on_stores,
     "sweep-results": commands.on_results,

@@ -75,6 +75,19 @@ def training_job(tmp_path, **settings):
     }
 
 
+def shrunk(job):
+    """The same attacks and trainings, on the bundled tracker and a few generated frames."""
+    labels = [each if isinstance(each, str) else each["name"] for each in job["trackers"]]
+    job["trackers"] = [{"name": "siamfcpp-tiny", "label": label} for label in labels]
+    job["datasets"] = [{"name": "synthetic", "count": 1, "frames": 2}]
+    for training in job.get("train", []):
+        data = [{"name": "synthetic", "count": 1, "frames": 2, "seed": 1}]
+        training |= {"datasets": data, "iterations": 2, "batch_size": 1}
+        if "snapshots" in training:
+            training["snapshots"][:] = [1, 2]  # in place: the sweep shares this list
+    return job
+
+
 def wait_until(condition):
     deadline = time.monotonic() + 120
     while not condition():

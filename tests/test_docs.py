@@ -1,6 +1,9 @@
 import re
 from pathlib import Path
 
+import pytest
+import yaml
+
 from orchestrator import check, query, run
 from orchestrator.job.loading import load_job
 
@@ -28,6 +31,14 @@ def test_the_example_job_loads(tmp_path, monkeypatch):
     monkeypatch.setenv("DATA", "data")
     (tmp_path / "job.yaml").write_text(blocks("jobs.md", "yaml")[0])
     assert load_job(tmp_path / "job.yaml").attacks[2].component.carry_weight == 0
+
+
+@pytest.mark.parametrize("page", ["attacks.md", "cluster.md", "layouts.md"])
+def test_a_fragment_loads_as_part_of_a_job(page):
+    job = {"trackers": ["siamfcpp-tiny"], "datasets": ["synthetic"], "attacks": ["clean"]}
+    for fragment in map(yaml.safe_load, blocks(page, "yaml")):
+        (key,) = fragment
+        assert getattr(load_job(job | fragment), key) != getattr(load_job(job), key)
 
 
 def test_the_plug_ins_run_as_printed(tmp_path, ray_session):

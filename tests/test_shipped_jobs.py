@@ -8,23 +8,10 @@ import yaml
 from orchestrator import InputError, check, run
 from orchestrator.job.loading import load_job
 from orchestrator.job.starter import SCHEMA_NAME, job_schema, write_starter
-from tests.helpers import trackstress
+from tests.helpers import shrunk, trackstress
 
 JOBS = sorted(Path(__file__).parents[1].glob("jobs/*.yaml"))
 SCHEMA = job_schema()
-
-
-def shrunk(job):
-    """The same attacks and trainings, on the bundled tracker and a few generated frames."""
-    labels = [each if isinstance(each, str) else each["name"] for each in job["trackers"]]
-    job["trackers"] = [{"name": "siamfcpp-tiny", "label": label} for label in labels]
-    job["datasets"] = [{"name": "synthetic", "count": 1, "frames": 2}]
-    for training in job.get("train", []):
-        data = [{"name": "synthetic", "count": 1, "frames": 2, "seed": 1}]
-        training |= {"datasets": data, "iterations": 2, "batch_size": 1}
-        if "snapshots" in training:
-            training["snapshots"][:] = [1, 2]  # in place: the sweep shares this list
-    return job
 
 
 @pytest.mark.parametrize("path", JOBS, ids=lambda path: path.stem)

@@ -1,6 +1,7 @@
-"""Each attack, protocol and tracker through `run`."""
+"""Each attack, protocol and tracker, and training, through `run`."""
 
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +10,16 @@ import safetensors.numpy
 import orchestrator
 from benchmarks.material import Material
 from benchmarks.sweep.inputs import write_clip, write_job
-from benchmarks.sweep.measure import INTERFACES, Call, Cost, cost_of, growth
+from benchmarks.sweep.measure import INTERFACES, Call, Cost, cost_of, growth, print_growth
 from benchmarks.weights import some_weights
 from workers.trackers import TRACKERS
 from workers.universal.pattern import Pattern
 
-LONG = {"frames": 1000}, {"frames": 10_000}
-WIDE = {"frames": 30, "size_wh": (608, 342)}, {"frames": 30, "size_wh": (1920, 1080)}
-SHORT = {"frames": 5, "size_wh": (640, 480)}, {"frames": 50, "size_wh": (640, 480)}
+Clips = Sequence[tuple[int, tuple[int, int]]]  # the small and the large one's frames and size
+
+LONG = (1000, (320, 240)), (10_000, (320, 240))
+WIDE = (30, (608, 342)), (30, (1920, 1080))
+SHORT = (5, (640, 480)), (50, (640, 480))
 SMALL_BUDGETS = {"iou": {"queries": 14}, "bim": {"steps": 2}}
 
 
@@ -48,6 +51,19 @@ def trackers(material: Material) -> None:
         _sweep("tracker", SHORT, ["folder"], trackers=entries, attacks=["clean"])
 
 
+def training(material: Material) -> None:
+    recipe = {"label": "mine", "tracker": "nanotrack-v3", "iterations": 40, "batch_size": 16}
+    for name, clips in ("on long video", LONG), ("on HD video", WIDE):
+        with tempfile.TemporaryDirectory() as scratch:
+            calls = []
+            for size, clip in enumerate(clips):
+                root = write_clip(Path(scratch, str(size)), *clip)
+                train = [recipe | {"datasets": [{"name": "folder", "root": root}]}]
+                job = write_job(root / "job.yaml", trackers=[material.nanotrack], train=train)
+                calls.append(Call("run", [job], {"store": "store"}, in_python="assert {}.ok"))
+            print_growth(name, *calls)
+
+
 def _every_attack(folder: Path, settings: dict[str, Any]) -> list[dict[str, Any]]:
     pattern = folder / "blank.safetensors"
     pattern.write_bytes(Pattern.initial("universal", template=127, patch=64).to_bytes())
@@ -56,14 +72,14 @@ def _every_attack(folder: Path, settings: dict[str, Any]) -> list[dict[str, Any]
     return [{"name": name, **settings.get(name, {})} for name in names]
 
 
-def _sweep(axis: str, clips: tuple[Any, Any], readers: list[str], **job: Any) -> None:
+def _sweep(axis: str, clips: Clips, readers: list[str], **job: Any) -> None:
     """One job at each size. Its rows are milliseconds for a frame or a query, from `runs`."""
     sql = f"SELECT {axis}, 1e3 * seconds / (frames + queries) FROM runs ORDER BY ALL"
     times: dict[str, dict[str, list[float]]] = {}
     costs: dict[str, list[Cost]] = {interface: [] for interface in INTERFACES}
     for clip in clips:
         with tempfile.TemporaryDirectory() as scratch:
-            root = write_clip(Path(scratch, "clips/clip"), **clip).parent
+            root = write_clip(Path(scratch, "clips/clip"), *clip).parent
             datasets = [{"name": name, "root": root} for name in readers]
             for interface in INTERFACES:
                 (folder := Path(scratch, interface)).mkdir()
