@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
+from workers.errors import InputError, unknown
 from workers.files import expanded
 
 if TYPE_CHECKING:
@@ -40,7 +41,6 @@ def run(
 ) -> Results:
     """Run a job, or resume it. A unit that fails is in the results; it does not raise."""
     from orchestrator.running.results import collect_results
-    from workers.errors import InputError
 
     if workers is not None and workers < 1:
         raise InputError(f"workers: must be at least 1, not {workers}")
@@ -78,6 +78,8 @@ def export(store: Location, out: Location, *, toolkit: Toolkit = "pysot") -> lis
     from orchestrator.store.sql import Views
     from orchestrator.toolkits.writing import export_store
 
+    if toolkit not in get_args(Toolkit):
+        raise InputError(unknown("toolkit", toolkit, get_args(Toolkit)))
     return export_store(Views(Store.existing(store)), expanded(out), toolkit)
 
 
@@ -123,11 +125,12 @@ def render(
     return expanded(out)
 
 
-def estimate(plan: Plan) -> list[Estimate]:
-    """The queries and time that a checked job still needs, from a short sample run here."""
+def estimate(job: Plan | Location | Mapping[str, Any]) -> list[Estimate]:
+    """The queries and time that a job, or its plan, still needs, from a short sample run here."""
+    from orchestrator.planning.plan import Plan
     from orchestrator.running.estimation import estimate_plan
 
-    return list(estimate_plan(plan))
+    return list(estimate_plan(job if isinstance(job, Plan) else check(job)))
 
 
 def compact(store: Location) -> Compaction:

@@ -10,7 +10,7 @@ import typer
 from orchestrator import api
 from orchestrator.job.one_clip import one_clip_job
 from orchestrator.reports import formats, terminal
-from workers.errors import InputError
+from workers.errors import InputError, refuse_all
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -85,7 +85,10 @@ def check(
     print(terminal.describe_plan(plan := api.check(job, store=store)), flush=True)
     if estimate and (plan.pending or plan.pending_trainings):
         _work_as_an_actor_does(plan.job.resources.cpus)
-        print("", terminal.describe_estimates(api.estimate(plan)), sep="\n")
+        print("", terminal.describe_estimates(estimates := api.estimate(plan)), sep="\n")
+        refuse_all(
+            [f"{e.work}: {e.error.splitlines()[-1]}" for e in estimates if e.error], "samples"
+        )
 
 
 @app.command()

@@ -68,6 +68,12 @@ def test_bad_input_exits_2_without_a_traceback(arguments, message):
     assert "Traceback" not in finished.stderr
 
 
+def test_check_says_why_a_sample_failed(job, tmp_path):
+    checked = trackstress("check", save_job(tmp_path, job | {"attacks": ["tests.toys:Raising"]}))
+    assert checked.returncode == 2
+    assert checked.stderr.endswith("Raising: ZeroDivisionError: in the attack\n")
+
+
 def test_list_names_what_there_is():
     listing = trackstress("list").stdout
     assert all(part in listing for part in ("nanotrackv3.pth", "otb:", "iou:", "rms=36.9"))

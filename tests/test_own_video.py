@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from orchestrator import InputError, check, run
+from orchestrator.job.one_clip import one_clip_job
 from tests.helpers import all_frames, rows, trackstress
 from workers.synthetic.film import SyntheticClips
 from workers.video import VideoFile
@@ -85,3 +86,13 @@ def test_one_clip_needs_no_job_file(video):
     assert finished.returncode == 0
     assert finished.stdout.count("scored against the clean track") == 2
     assert len(all_frames(store)) == 6
+
+
+@pytest.mark.parametrize(
+    ("path", "label"), [("my.clip.v2", "my.clip.v2"), ("Bolt/img", "Bolt"), ("Bolt/img/..", "Bolt")]
+)
+def test_a_folder_of_images_is_labelled_as_people_would_name_it(tmp_path, path, label):
+    for folder in ("my.clip.v2", "Bolt/img"):
+        (tmp_path / folder).mkdir(parents=True)
+    job = one_clip_job(tmp_path / path, "1,2,3,4", None, None, None, ["noise"], None)
+    assert (job["datasets"][0]["label"], job["attacks"]) == (label, ["clean", "iou", "noise"])

@@ -7,6 +7,7 @@ import PIL.Image
 import pytest
 
 from orchestrator import InputError, render, report, run
+from orchestrator.job.one_clip import one_clip_job
 from orchestrator.reports.figures import _blank, _legend
 from orchestrator.store.folder import UNITS, Store
 from tests.helpers import rows, training_job
@@ -127,5 +128,21 @@ def test_a_replay_that_leaves_the_stored_track_writes_no_video(finished, tmp_pat
             UNITS, key, table.set_column(table.schema.get_field_index("x"), "x", table["y"])
         )
     with pytest.raises(InputError, match="leaves the stored track at frame 0"):
-        render(job, tmp_path / "out/a.mp4")
+        render(job, tmp_path / "out/a.mp4", frames=tmp_path / "out/frames")
     assert not list((tmp_path / "out").iterdir())
+
+
+def test_a_4k_video_renders_but_not_over_itself(tmp_path, ray_session):
+    source = tmp_path / "wide.mp4"
+    video = cv2.VideoWriter(str(source), cv2.VideoWriter.fourcc(*"mp4v"), 20, (4096, 128))
+    for _ in range(2):
+        video.write(np.zeros((128, 4096, 3), np.uint8))
+    video.release()
+    original = source.read_bytes()
+    job = one_clip_job(source, "9,9,40,40", None, None, None, ["clean"], None)
+    run(job, store=(store := tmp_path / "store"))
+    with pytest.raises(InputError, match="job's own videos"):
+        render(job, source, store=store)
+    assert source.read_bytes() == original
+    film = cv2.VideoCapture(str(render(job, tmp_path / "out.mp4", store=store)))
+    assert film.read()[1].shape == (60, 3840, 3)

@@ -10,7 +10,7 @@ import pyarrow.fs
 import pytest
 from moto.server import ThreadedMotoServer
 
-from orchestrator import InputError, check, compact, query, run
+from orchestrator import InputError, check, compact, export, query, run
 from orchestrator.store.folder import Store
 from orchestrator.store.sql import Views
 from tests.helpers import all_frames, rows, training_job
@@ -145,3 +145,31 @@ def test_a_store_on_s3_is_like_one_in_a_folder(bucket, tmp_path):
     assert (plan.pending, plan.pending_trainings) == ({}, [])
     with pytest.raises(InputError, match="s3://absent/x"):
         run(job, store="s3://absent/x")
+
+
+def test_a_control_leaves_the_views_with_the_attack_that_it_matched(job):
+    def shown():
+        return [row["attack"] for row in rows(job["store"], "SELECT DISTINCT attack FROM runs")]
+
+    run(job)
+    run(job | {"attacks": ["iou"]})
+    assert sorted(shown()) == ["clean", "iou", "noise"]
+    run(job | {"attacks": [{"name": "iou", "rms": 2}]})
+    assert sorted(shown()) == ["clean", "iou"]
+    run(job)
+    assert sorted(shown()) == ["clean", "iou", "noise"]
+
+
+def test_columns_that_share_a_name_are_all_kept(job):
+    run(job | {"attacks": ["clean"]})
+    sql = "SELECT frame AS n, -frame AS n FROM frames ORDER BY frame DESC LIMIT 1"
+    assert rows(job["store"], sql) == [{"n": 5, "n_1": -5}]
+
+
+def test_export_keeps_any_script_in_its_folder_names(job, tmp_path):
+    label = "攻击" * 20
+    run(job | {"attacks": [{"name": "clean", "label": f"../{label}"}]})
+    (folder,) = export(job["store"], tmp_path / "out")
+    assert folder == tmp_path / f"out/folder/toy+%2E.%2F{label}"
+    with pytest.raises(InputError, match="did you mean 'got10k'"):
+        export(job["store"], tmp_path / "other", toolkit="GOT10k")

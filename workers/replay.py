@@ -24,6 +24,7 @@ class Sample(NamedTuple):
 
     seconds: float
     queries: float
+    error: str | None = None
 
 
 def replay(tracker: Tracker, device: Device, task: Task, watch: Watcher | None = None) -> Track:
@@ -57,6 +58,6 @@ def sample(tracker: Tracker, device: Device, task: Task) -> Sample:
         outcomes = runner.advance(0.005)
         if len(track) > frames:
             frames, last_frame_at = len(track), time.perf_counter()
-    if frames < 2:
-        return Sample(math.nan, math.nan)
+    if outcomes and outcomes[0].error:
+        return Sample(math.nan, math.nan, outcomes[0].error)
     return Sample((last_frame_at - began) / (frames - 1), int(track.queries.sum()) / (frames - 1))

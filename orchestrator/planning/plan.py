@@ -55,6 +55,8 @@ class Plan:
                 "attack_id": attack.id,
                 "defence": defence.label,
                 "defence_id": defence.id,
+                "like": attack.matches and attack.matches.label,
+                "like_id": attack.matches and attack.matches.id,
                 "benchmark": dataset.benchmark,
                 "is_whole": dataset.is_whole,
                 "against": "ground truth" if clip.has_truth else "clean track",

@@ -14,6 +14,7 @@ from workers.frames import Frame
 
 FRAMES_PER_SECOND = 20
 MAX_GIF_SIDE, MAX_GIF_FRAMES = 480, 1000  # of each half; a GIF is held in memory
+MAX_MP4_SIDE = 1920  # of each half; MPEG-4 stops short of two 4K frames
 COLOURS_BGR = {"real": (80, 220, 80), "fake": (0, 220, 255), "predicted": (60, 60, 255)}
 
 
@@ -37,6 +38,8 @@ def film(out: Path, length: int) -> Iterator[Callable[[Frame], None]]:
     is_gif = out.suffix.lower() == ".gif"
     if not (is_gif or out.suffix.lower() == ".mp4"):
         raise InputError(f"{out}: the name must end in .gif or .mp4")
+    if out.is_dir():
+        raise InputError(f"{out}: is a folder")
     if is_gif and length > MAX_GIF_FRAMES:
         raise InputError(f"{out}: a GIF may have {MAX_GIF_FRAMES} frames, not {length}; use .mp4")
     out.parent.mkdir(parents=True, exist_ok=True)
@@ -44,15 +47,17 @@ def film(out: Path, length: int) -> Iterator[Callable[[Frame], None]]:
     pictures: list[PIL.Image.Image] = []
 
     def write(picture_bgr: Frame) -> None:
-        size = picture_bgr.shape[1], picture_bgr.shape[0]
+        height, width, _ = picture_bgr.shape
+        scale = min(1, (MAX_GIF_SIDE if is_gif else MAX_MP4_SIDE) / max(width / 2, height))
+        size = round(width * scale), round(height * scale)
+        shown = cv2.resize(picture_bgr, size, interpolation=cv2.INTER_AREA)
         if is_gif:
-            picture = PIL.Image.fromarray(picture_bgr[:, :, ::-1])
-            picture.thumbnail((2 * MAX_GIF_SIDE, MAX_GIF_SIDE))
+            picture = PIL.Image.fromarray(shown[:, :, ::-1])
             pictures.append(picture.quantize(method=PIL.Image.Quantize.FASTOCTREE))
         elif video.isOpened() or video.open(
             str(draft), video.fourcc(*"mp4v"), FRAMES_PER_SECOND, size
         ):
-            video.write(picture_bgr)
+            video.write(shown)
         else:
             raise InputError(f"{out}: cannot be written")
 

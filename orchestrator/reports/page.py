@@ -3,12 +3,14 @@
 import base64
 import io
 import json
+import warnings
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from itertools import groupby
 from typing import Any
 
 import jinja2
+import matplotlib
 
 from orchestrator.reports.figures import Plot, score_plots, training_plots
 from orchestrator.reports.summary import Line, Reading, as_table
@@ -82,5 +84,8 @@ def _transfers(lines: Sequence[Line]) -> Iterator[tuple[list[str], list[list[Any
 
 
 def _svg(plot: Plot) -> str:
-    plot.figure.savefig(content := io.BytesIO(), format="svg", metadata={"Date": None})
+    # As text, which the browser can draw in scripts that matplotlib's own font lacks.
+    with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        plot.figure.savefig(content := io.BytesIO(), format="svg", metadata={"Date": None})
     return base64.b64encode(content.getvalue()).decode()

@@ -1,6 +1,8 @@
 """`render`: one unit replayed from its seed, beside clean tracking."""
 
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,6 +27,8 @@ TOLERANCE_PIXELS = 1e-3
 
 def choose_unit(plan: Plan, wanted: Sequence[str | int | None]) -> Unit:
     """By its labels, sequence and seed. None is the job's first, or first attack but `clean`."""
+    if not plan.units:
+        raise InputError(f"{plan.job.name} only trains, so it has no track to render")
     units = sorted(plan.units, key=lambda unit: isinstance(unit.attack.attack, Clean))
     for place, name in enumerate((*LABELS, "sequence", "seed")):
         values = [(*unit.labels, unit.clip.name, str(unit.seed))[place] for unit in units]
@@ -46,6 +50,11 @@ def render_unit(plan: Plan, unit: Unit, out: Path, frames_folder: Path | None) -
         )
     if frames_folder and frames_folder.exists():
         raise InputError(f"{frames_folder}: exists already")
+    if frames_folder and frames_folder.resolve() in out.resolve().parents:
+        raise InputError(f"{out}: cannot be inside the folder of frames")
+    sources = (getattr(entry.component, "root", None) for entry in plan.job.datasets)
+    if out.exists() and any(root and out.samefile(root) for root in sources):
+        raise InputError(f"{out}: is one of the job's own videos; choose another --out")
     expected = plan.store.read_boxes(unit.key)
     was_on_gpu = plan.store.read_unit(unit.key, ["run"])["run"][0]["device"].as_py()[:4] == "cuda"
     device = local_device(plan.job.resources.batch_size, wants_gpu=was_on_gpu)
@@ -58,7 +67,7 @@ def render_unit(plan: Plan, unit: Unit, out: Path, frames_folder: Path | None) -
     else:
         clean_xywh = replay(tracker, device, replace(task, attack=Clean())).boxes_xywh
 
-    with file_errors(out), film(out, len(clip)) as write:
+    with _drafted(frames_folder) as exported, file_errors(out), film(out, len(clip)) as write:
 
         def watch(index: int, frame: Frame, delivered: Frame, seen: Observation | None) -> None:
             box = np.array(seen.box if seen else [np.nan] * 4)
@@ -71,15 +80,25 @@ def render_unit(plan: Plan, unit: Unit, out: Path, frames_folder: Path | None) -
             left = annotated(frame, "clean", {"real": real, "predicted": clean_xywh[index]})
             boxes = {"real": real, **({"fake": np.array(fake)} if fake else {}), "predicted": box}
             write(np.hstack([left, annotated(delivered, unit.attack.label, boxes)]))
-            if frames_folder:
-                _export(delivered, frames_folder / f"{index + 1:08d}.png")
+            if exported:
+                with file_errors(frames_folder):
+                    _, png = cv2.imencode(".png", delivered)
+                    (exported / f"{index + 1:08d}.png").write_bytes(png.data)
 
         replay(tracker, device, task, watch)
-    if frames_folder:
-        np.savetxt(frames_folder / "groundtruth.txt", clip.truth_xywh, "%.17g", ",")
+        if exported:
+            np.savetxt(exported / "groundtruth.txt", clip.truth_xywh, "%.17g", ",")
 
 
-def _export(frame: Frame, path: Path) -> None:
-    with file_errors(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(cv2.imencode(".png", frame)[1].data)
+@contextmanager
+def _drafted(folder: Path | None) -> Iterator[Path | None]:
+    """A folder to fill, which takes this name only if the block ends well."""
+    if not folder:
+        yield None
+        return
+    with file_errors(folder):
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder.parent) as scratch:
+            (draft := Path(scratch, "frames")).mkdir()
+            yield draft
+            draft.rename(folder)

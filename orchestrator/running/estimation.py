@@ -26,6 +26,7 @@ class Estimate(NamedTuple):
     queries: float
     seconds: float  # for one worker
     device: str
+    error: str | None = None  # of the sample; the figures are then NaN
 
 
 def estimate_plan(plan: Plan) -> Iterator[Estimate]:
@@ -42,9 +43,9 @@ def estimate_plan(plan: Plan) -> Iterator[Estimate]:
         for units in alike:
             unit, frames = units[0], sum(len(each.clip) - 1 for each in units)
             tracker = tracker or unit.tracker.model.build(unit.tracker.weights, device)
-            seconds, queries = sample(tracker, device, _stand_in(plan, unit))
+            seconds, queries, error = sample(tracker, device, _stand_in(plan, unit))
             work = " / ".join(label for label in unit.labels if label != "none")
-            yield Estimate(work, queries * frames, seconds * frames, device.description)
+            yield Estimate(work, queries * frames, seconds * frames, device.description, error)
 
 
 def _stand_in(plan: Plan, unit: Unit) -> Task:

@@ -72,8 +72,12 @@ class Views:
 
     def _fetch(self, sql: str) -> pa.Table:
         def fetch() -> pa.Table:
-            answer = self._connection.sql(sql)
-            return pa.table({}) if answer is None else answer.to_arrow_table()  # COPY has no rows
+            if (answer := self._connection.sql(sql)) is None:  # COPY has no rows
+                return pa.table({})
+            if len(set(answer.columns)) < len(answer.columns):
+                # Numbers them. As keys of a row's object, one would hide the other.
+                answer = answer.project("*")
+            return answer.to_arrow_table()
 
         return self._reading(fetch)
 
@@ -121,10 +125,16 @@ class Views:
         if not paths:
             return self._connection.from_arrow(schema.empty_table())
         if storage.is_local:
-            # A folder named like `rms=8` must not turn into a column.
-            return self._connection.read_parquet(
-                list(map(glob.escape, paths)), hive_partitioning=False
+            relation = self._connection.read_parquet(
+                list(map(glob.escape, paths)),
+                hive_partitioning=False,  # a folder named like `rms=8` must not turn into a column
+                union_by_name=schema is MANIFEST,
             )
+            if schema is not MANIFEST:
+                return relation
+            # A manifest may be older than one of its columns.
+            absent = (name for name in schema.names if name not in relation.columns)
+            return relation.project(", ".join(["*", *(f'NULL::TEXT AS "{n}"' for n in absent)]))
         from pyarrow.dataset import dataset  # DuckDB's own S3 support would have to be downloaded
 
         return self._connection.from_arrow(dataset(paths, schema, filesystem=storage.filesystem))

@@ -14,13 +14,14 @@ FROM (
 GROUP BY ALL;
 
 -- The units that the views show: for each combination of labels, those of its last job,
--- unless a later job gave one of those labels other settings.
+-- unless a later job gave one of those labels other settings. A control goes with its attack.
 CREATE TABLE planned AS
 SELECT * FROM stored_manifests
 WHERE ('tracker', tracker, tracker_id) IN (FROM latest_ids)
   AND ('dataset', dataset, dataset_id) IN (FROM latest_ids)
   AND ('attack', attack, attack_id) IN (FROM latest_ids)
   AND ('defence', defence, defence_id) IN (FROM latest_ids)
+  AND ("like" IS NULL OR ('attack', "like", like_id) IN (FROM latest_ids))
 QUALIFY manifest = max(manifest) OVER (PARTITION BY tracker, dataset, attack, defence);
 
 CREATE VIEW current_labels AS

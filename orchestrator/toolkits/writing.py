@@ -28,9 +28,12 @@ def export_store(views: Views, out: Path, toolkit: str) -> list[Path]:
         }
         for name, path, lines in _files_of(cell, seconds, toolkit):
             files.setdefault(out / name, {})[path] = lines
-    # Leftovers of another export would be scored along with this one.
-    if taken := [folder for folder in files if folder.exists()]:
-        raise InputError(f"{taken[0]}: exists already; delete it or choose another --out")
+    if not files:
+        raise InputError("the store has no finished unit to export")
+    with file_errors():
+        # Leftovers of another export would be scored along with this one.
+        if taken := [folder for folder in files if folder.exists()]:
+            raise InputError(f"{taken[0]}: exists already; delete it or choose another --out")
     for folder, contents in files.items():
         for path, lines in contents.items():
             with file_errors(folder / path):
@@ -71,7 +74,7 @@ def _files_of(
 
 def _file_name(label: str) -> str:
     """Percent-encoded, so that no label reaches outside its folder or collides with another."""
-    name = quote(label, safe=" =,")
+    name = "".join(quote(letter, safe=" =,") if letter.isascii() else letter for letter in label)
     return "%2E" + name[1:] if name.startswith(".") else name
 
 
