@@ -32,7 +32,7 @@ def two_workers(material: Material) -> None:
 
 def many_units(material: Material) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        job = many_units_job(Path(scratch), UNITS)
+        job = many_units_job(Path(scratch), UNITS, ["clean"])
         memory = _sample_memory(finished := threading.Event())
         seconds = seconds_of(lambda: orchestrator.run(job, workers=2))
         finished.set()

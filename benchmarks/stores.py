@@ -15,7 +15,6 @@ from workers.perturbation import Array
 from workers.trackers.base import Query, Step, Tracker, TrackerModel, Weights
 
 SEQUENCES, LONG_FRAMES = 100, 1000
-ATTACKS = ["clean", {"name": "noise", "like": "clean"}]
 
 
 class StillTracker(Tracker):
@@ -33,7 +32,7 @@ class Still(TrackerModel):
         return StillTracker()
 
 
-def many_units_job(folder: Path, units: int) -> dict[str, Any]:
+def many_units_job(folder: Path, units: int, attacks: list[Any]) -> dict[str, Any]:
     for number in range(SEQUENCES):
         (clip := folder / "clips" / str(number)).mkdir(parents=True)
         (clip / "groundtruth.txt").write_text("4,4,8,8\n" * 2)
@@ -43,8 +42,8 @@ def many_units_job(folder: Path, units: int) -> dict[str, Any]:
         "store": folder / "store",
         "trackers": [f"{__name__}:Still"],
         "datasets": [{"name": "folder", "root": folder / "clips"}],
-        "attacks": ATTACKS,
-        "seeds": list(range(units // SEQUENCES // len(ATTACKS))),
+        "attacks": attacks,
+        "seeds": list(range(units // SEQUENCES // len(attacks))),
     }
 
 

@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+import torch
 
 from orchestrator import InputError, check, compare, run
 from tests.helpers import CPU, build, outcomes_of, rows, track_of, trackstress, write_clip
@@ -15,6 +16,7 @@ from workers.defences import BitDepth, Blur, Jpeg, Median
 from workers.runner import Runner, Task
 from workers.synthetic.film import SyntheticClips
 from workers.trackers.siamfcpp_tiny import SiamFcppTiny
+from workers.training.gradients import gradients_by_side
 
 CLIP = SyntheticClips(0, 2, 12)[1]
 
@@ -22,6 +24,16 @@ CLIP = SyntheticClips(0, 2, 12)[1]
 @pytest.fixture(scope="module")
 def tiny():
     return build(SiamFcppTiny())
+
+
+def test_a_kept_embedding_gives_the_gradient_that_its_template_does(tiny):
+    gradients = gradients_by_side(tiny.network, CPU)(255, "overlap")
+    frame, box = torch.from_numpy(CLIP.frames.read(0)), torch.tensor([[90.0, 80, 64, 64]])
+    template, search = frame[None, :127, :127], frame.repeat(2, 1, 1)[None, :255, :255]
+    expected = gradients(template, search, box).search
+    assert expected.abs().max() > 0
+    found = gradients(gradients.embed(template), search, box).search
+    torch.testing.assert_close(found, expected, rtol=1e-3, atol=1e-4 * float(expected.abs().max()))
 
 
 def test_more_steps_do_more_harm_and_a_target_is_followed(tiny):

@@ -3,4 +3,4 @@
 __version__ = "0.1.0"
 
 # Part of every unit's key. Raise it when a change alters the rows that given settings produce.
-IMPLEMENTATION = 1
+IMPLEMENTATION = 2

@@ -16,6 +16,7 @@ from orchestrator.store.folder import Store
 STORED_FRAMES = (1_000_000, 10_000_000)
 SCORED_FRAMES = (70_000, 700_000)
 CLIP_FRAMES = (1000, 10_000)
+ATTACKS = ["clean", {"name": "noise", "like": "clean"}]
 TOTALS = "SELECT attack, sequence, avg(iou), avg(rms) FROM frames GROUP BY ALL"
 A_TENTH = "SELECT attack, sequence, frame, x, y, w, h FROM frames WHERE frame % 10 = 0"
 
@@ -34,7 +35,7 @@ def on_stores(material: Material) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         stores = []
         for frames in STORED_FRAMES:
-            job = many_units_job(Path(scratch, str(frames)), frames // LONG_FRAMES)
+            job = many_units_job(Path(scratch, str(frames)), frames // LONG_FRAMES, ATTACKS)
             stores.append(Path(orchestrator.run(job).store))
             lengthen_units(Store.existing(stores[-1]))
         print("As written:")

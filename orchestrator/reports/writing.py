@@ -17,7 +17,6 @@ def write_report(store: Store, out: Path, figures: Path | None) -> None:
     if (suffix := out.suffix.lower()) not in (".html", *TABLES):
         raise InputError(f"{out}: a report's name ends in .html, {', '.join(TABLES)}")
     views = Views(store)
-    views.hold_runs()
     lines, plots = summarise(views, views.cells()), []
     if suffix == ".html" or figures:
         from orchestrator.reports import page  # matplotlib is slow to import

@@ -62,11 +62,6 @@ class Views:
             self._has_scores = True
         return self._fetch(sql)
 
-    def hold_runs(self) -> None:
-        """Before several queries of `runs`, each of which would open every file."""
-        self._fetch("CREATE TABLE held_runs AS FROM stored_runs")
-        self._fetch("CREATE OR REPLACE VIEW stored_runs AS FROM held_runs")
-
     def cells(self) -> list[Cell]:
         return self._reading(lambda: read_cells(self._connection))
 
