@@ -43,12 +43,13 @@ class Progress:
         elapsed = time.monotonic() - self._began
         units = f"{self._units}/{len(self._frames_by_key)} units"
         status = f"{units}, {self._queries / (elapsed or 1):,.0f} queries/s"
+        is_due = elapsed - self._logged >= LOG_SECONDS or self._frames == self._total
         if not self._bar.disable:
             self._bar.set_postfix_str(status, refresh=False)
             self._bar.update(self._frames - self._bar.n)
-        elif elapsed - self._logged >= LOG_SECONDS or self._frames == self._total:
+        elif self._frames and is_due:  # before the first frame, no time left can be told
             self._logged = elapsed
-            left = elapsed * (self._total - self._frames) / max(self._frames, 1)
+            left = elapsed * (self._total - self._frames) / self._frames
             frames = f"{self._frames:,}/{self._total:,} frames"
             print(f"{frames}, {status}, {tqdm.format_interval(left)} left", file=sys.stderr)
 
