@@ -36,7 +36,7 @@ class Scheduler:
         self._recorder = Recorder(store)
         self._pool = Pool(placement, Worker)
         self._backlog = Backlog(pending)
-        self._progress = Progress({key: len(unit.clip) for key, unit in pending.items()})
+        self._progress = Progress(pending)
         self._unfinished = len(pending)
         self._seats: dict[Member, Seat] = {}
         self._attempts: Counter[str] = Counter()

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
 
 import ray
@@ -10,7 +11,7 @@ from orchestrator.planning.trainings import PlannedTraining
 from orchestrator.running.parameter_server import NotFinite, ParameterServer
 from orchestrator.running.placement import Placement
 from orchestrator.running.pool import MAX_ATTEMPTS, Member, Pool, input_error_in
-from orchestrator.running.progress import step_bar
+from orchestrator.running.progress import Meter
 from orchestrator.store.trainings import TrainingFiles
 from workers.actor import Learner
 from workers.training.pairs import Source
@@ -36,7 +37,7 @@ def train(
     losses, saved = files.losses(), time.monotonic()
     with (
         Pool(placement, Learner, assignment) as pool,
-        step_bar(f"training {training.label}", iteration, wanted[-1]) as bar,
+        closing(Meter(wanted[-1], f"steps of training {training.label}")) as meter,
     ):
         while server.iteration < wanted[-1]:
             began = time.monotonic()
@@ -45,8 +46,8 @@ def train(
             except NotFinite as error:
                 raise TrainingFailed(str(error)) from error
             losses[server.iteration] = row | {"seconds": time.monotonic() - began}
-            bar.set_postfix(loss=f"{row['loss']:.3f}", refresh=False)
-            bar.update()
+            step = server.iteration
+            meter.show(step, f"loss {row['loss']:.3f}", step - iteration, wanted[-1] - step)
             is_kept = server.iteration in wanted
             if is_kept or time.monotonic() - saved > CHECKPOINT_SECONDS:
                 origin = training.origin | {"iteration": server.iteration}
