@@ -49,6 +49,7 @@ def test_run_check_and_query(job, tmp_path):
     assert "nonsense" in trackstress("query", job["store"], "SELECT nonsense FROM runs").stderr
 
     probe = "import sys, orchestrator.cli as c; "
+    probe += f"c.api.query({job['store']!r}, 'FROM scores'); "
     probe += f"c.api.report({job['store']!r}, {str(path)!r} + '.html'); "
     probe += "sys.exit(bool({'torch', 'ray'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", probe]).returncode == 0

@@ -1,4 +1,4 @@
-"""`format_1/` was written by version 0.1.0. Every later version must open it whole."""
+"""`format_1/` is frozen. Every later version must open it whole."""
 
 import shutil
 from pathlib import Path

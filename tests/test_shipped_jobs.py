@@ -21,6 +21,7 @@ def test_a_job_loads_fits_the_schema_and_runs_on_tiny_data(
     for variable in ("OTB", "DATA", "WEIGHTS"):
         monkeypatch.setenv(variable, "/nowhere")
     loaded, job = load_job(path), yaml.safe_load(path.read_text())
+    assert loaded.name == path.stem
     jsonschema.validate(job, SCHEMA)
     store = tmp_path_factory.getbasetemp() / "papers"  # shared, as the papers' jobs share theirs
     results = run(shrunk(job), store=store, workers=1)

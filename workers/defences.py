@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from annotated_types import Interval
 
-from workers.frames import Frame
+from workers.frames import Frame, through_jpeg
 from workers.registry import Registry
 
 
@@ -38,8 +38,7 @@ class Jpeg(Defence):
     quality: Annotated[int, Interval(ge=1, le=100)] = 75
 
     def apply(self, image_bgr: Frame) -> Frame:
-        _, encoded = cv2.imencode(".jpg", image_bgr, [cv2.IMWRITE_JPEG_QUALITY, self.quality])
-        return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR), np.uint8)
+        return through_jpeg(image_bgr, self.quality)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -95,6 +95,11 @@ def decode(path: str) -> Frame:
     return np.asarray(frame, np.uint8)
 
 
+def through_jpeg(picture: Frame, quality: int) -> Frame:
+    _, encoded = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, quality])
+    return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR), np.uint8)
+
+
 def read_frames(frames: Frames, decoders: Executor | None = None) -> Iterator[Frame]:
     """With `decoders`, the next frame is decoded while this one is in use."""
     stream = _one_ahead(frames.stream(), decoders) if decoders else frames.stream()

@@ -43,6 +43,10 @@ class Perturbation:
 
     weights: dict[Layer, float] = field(default_factory=dict)
 
+    @classmethod
+    def of(cls, values: Array | Tiles, *, is_white: bool = False) -> Perturbation:
+        return cls({Layer(values, is_white): 1.0})
+
     def __add__(self, other: Perturbation) -> Perturbation:
         weights = dict(self.weights)
         for layer, weight in other.weights.items():

@@ -53,16 +53,16 @@ class Scene:
 
     def gaussian(self) -> Perturbation:
         """Fresh N(0, 1) noise."""
-        return _single(self._banks.gaussian.draw(self.rng, self.shape), is_white=True)
+        return Perturbation.of(self._banks.gaussian.draw(self.rng, self.shape), is_white=True)
 
     def ternary(self) -> Perturbation:
         """Fresh noise of -1, 0 and +1, equally likely."""
-        return _single(self._banks.ternary.draw(self.rng, self.shape))
+        return Perturbation.of(self._banks.ternary.draw(self.rng, self.shape))
 
     def pattern(self, grey_levels: NDArray[Any]) -> Perturbation:
         """Any array that broadcasts to the frame's height x width x BGR."""
         values = np.broadcast_to(grey_levels, self.shape).astype(np.float32, order="C")
-        return _single(self._renderer.upload(values))
+        return Perturbation.of(self._renderer.upload(values))
 
     def tiled(self, grey_levels: NDArray[Any], box: Box) -> Perturbation:
         """A small grid (rows x columns x BGR) stretched over a box, and nothing outside it."""
@@ -75,16 +75,18 @@ class Scene:
             )
         bordered = np.zeros((rows + 2, columns + 2, 3), np.float32)
         bordered[1:-1, 1:-1] = grey_levels
-        return _single(Tiles(upload(bordered), *self._cell_indices[key]))
+        return Perturbation.of(Tiles(upload(bordered), *self._cell_indices[key]))
 
     def settled(self, perturbation: Perturbation) -> Perturbation:
         """The same sum as one layer. This costs a pass over the frame and keeps queries cheap."""
-        return _single(self._renderer.total(perturbation)) if perturbation.weights else NOTHING
+        return (
+            Perturbation.of(self._renderer.total(perturbation)) if perturbation.weights else NOTHING
+        )
 
     def clipped(self, perturbation: Perturbation) -> Perturbation:
         """What is left once the perturbed frame has been made a valid image."""
         pixels = self._renderer.whole(Image(self.pixels, perturbation))
-        return _single(self._renderer.difference(pixels, self.pixels))
+        return Perturbation.of(self._renderer.difference(pixels, self.pixels))
 
     def rms(self, perturbation: Perturbation) -> float:
         """The distance to the clean frame before clipping, in grey levels."""
@@ -139,7 +141,3 @@ def _cell_of_pixel(pixels: int, start: float, length: float, cells: int) -> NDAr
     """Along one axis, counting from 1: cells 0 and `cells + 1` are the border."""
     edges = np.linspace(start, start + length, cells + 1)
     return np.searchsorted(edges, np.arange(pixels) + 0.5, side="right")
-
-
-def _single(values: Array, *, is_white: bool = False) -> Perturbation:
-    return Perturbation({Layer(values, is_white): 1.0})

@@ -17,12 +17,7 @@ HEADLINE_METRICS = (
     *("success", "precision", "ao", "accuracy", "failures", "eao", "f_score"),
     *("fake_ao", "ssim_template", "ssim_patch"),
 )
-MAIN_METRICS = (
-    "ao",
-    "f_score",
-    "eao",
-    "failures",
-)  # those of them that it has stand for a benchmark
+MAIN_METRICS = ("ao", "f_score", "eao", "failures")  # those that a benchmark has stand for it
 ORDER = {"clean": 0, "noise": 1}  # baselines come before the attacks that they judge
 
 

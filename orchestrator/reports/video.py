@@ -32,7 +32,7 @@ def choose_unit(plan: Plan, wanted: Sequence[str | int | None]) -> Unit:
     units = sorted(plan.units, key=lambda unit: isinstance(unit.attack.attack, Clean))
     for place, name in enumerate((*LABELS, "sequence", "seed")):
         values = [(*unit.labels, unit.clip.name, str(unit.seed))[place] for unit in units]
-        value = next(iter(values), "") if wanted[place] is None else str(wanted[place])
+        value = values[0] if wanted[place] is None else str(wanted[place])
         if value not in values:
             raise InputError(unknown(name, value, values))
         units = [unit for unit, own in zip(units, values, strict=True) if own == value]

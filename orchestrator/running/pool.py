@@ -22,7 +22,8 @@ PATIENCE_SECONDS = 8  # before saying that it is waiting
 
 
 class Hung(Exception):
-    pass
+    def __init__(self, seconds: float) -> None:
+        super().__init__(f"no progress for {seconds:g} seconds (`resources.deadline_seconds`)")
 
 
 @dataclass(eq=False)
@@ -71,9 +72,9 @@ class Pool:
         self.members.remove(member)
         self._calls = {call: asked for call, asked in self._calls.items() if asked[0] is not member}
 
-    def answers(self, timeout: float = RECOUNT_SECONDS) -> Iterator[tuple[Member, Any]]:
+    def answers(self) -> Iterator[tuple[Member, Any]]:
         """Waits for one. An actor that dies, raises or hangs is dismissed, and gives the error."""
-        ready, late = ray.wait(list(self._calls), timeout=timeout)
+        ready, late = ray.wait(list(self._calls), timeout=RECOUNT_SECONDS)
         if ready and late:
             ready, late = ray.wait(ready + late, num_returns=len(self._calls), timeout=0)
         now, deadline = time.monotonic(), self._placement.resources.deadline_seconds
@@ -83,13 +84,7 @@ class Pool:
         for call in ready + overdue:
             member, _ = self._calls.pop(call)
             try:
-                answer = (
-                    ray.get(call, timeout=deadline)
-                    if call in ready
-                    else Hung(
-                        f"no progress for {deadline:g} seconds (`resources.deadline_seconds`)"
-                    )
-                )
+                answer = ray.get(call, timeout=deadline) if call in ready else Hung(deadline)
             except RayError as error:
                 answer = error
             if isinstance(answer, Exception):

@@ -9,7 +9,7 @@ from workers.boxes import Box
 from workers.clip import Clip
 from workers.defences import Defence
 from workers.oracles.base import Observation, Oracle, Tracking
-from workers.perturbation import Array, Image, Layer, Perturbation
+from workers.perturbation import Array, Image, Perturbation
 from workers.rendering.base import Renderer
 from workers.ssim import ssim
 from workers.trackers.framing import Target
@@ -65,8 +65,8 @@ class CropOracle(Oracle):
         scene = CropScene(clean, view, index, truth, self._seed, renderer, self._gradient)
         crop, fake = self._attack.perturb_search(scene)
         if (distortion := renderer.distortion(crop, clean)).linf > (linf := self._budget.linf):
-            clamped = Layer(renderer.difference(crop, clean).clip(-linf, linf))
-            crop = renderer.whole(Image(clean, Perturbation({clamped: 1.0})))
+            clamped = Perturbation.of(renderer.difference(crop, clean).clip(-linf, linf))
+            crop = renderer.whole(Image(clean, clamped))
             distortion = renderer.distortion(crop, clean)
         similarity = math.nan
         if (index - 1) % self._ssim_every == 0:

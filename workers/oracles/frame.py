@@ -5,7 +5,7 @@ from workers.boxes import Box
 from workers.defences import Defence
 from workers.errors import InputError
 from workers.oracles.base import Observation, Oracle, Tracking
-from workers.perturbation import Array, Image, Layer, Perturbation
+from workers.perturbation import Array, Image, Perturbation
 from workers.randomness import NoiseBanks
 from workers.rendering.base import Renderer
 from workers.scene import Scene
@@ -46,7 +46,7 @@ class FrameOracle(Oracle):
         perturbation, queries = yield from self._search(scene)
         if scene.deliver(perturbation).distortion.linf > (linf := self._budget.linf):
             clamped = self._renderer.total(perturbation).clip(-linf, linf)
-            perturbation = Perturbation({Layer(clamped): 1.0})
+            perturbation = Perturbation.of(clamped)
         if scene.deliver(perturbation).distortion.rms > self._budget.rms:
             perturbation = scene.scaled_to(perturbation, self._budget.rms)
         _, delivered, distortion = scene.deliver(perturbation)

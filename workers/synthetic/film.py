@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from workers.clip import Clip
-from workers.frames import Frame, Frames
+from workers.frames import Frame, Frames, through_jpeg
 from workers.hashing import digest
 from workers.randomness import generator_for
 from workers.synthetic.motion import Wander, rotation
@@ -66,8 +66,7 @@ class Film:
         picture = cv2.convertScaleAbs(picture, alpha=np.exp(log_exposure))
         if (sigma := self._softness + blur) > 0.3:
             picture = cv2.GaussianBlur(picture, (5, 5), sigma)
-        _, jpeg = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, self._jpeg_quality])
-        return np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR), np.uint8)
+        return through_jpeg(np.asarray(picture, np.uint8), self._jpeg_quality)
 
 
 def _outfit(rng: np.random.Generator, side: float) -> Frame:

@@ -25,8 +25,8 @@ class Overlay:
         self._renderer = renderer
         self._pattern = pattern
         self._search_parts: dict[int, Array] = {}
-        self._is_pasted = pattern.method == "paste"
-        self._parts = {name: renderer.upload(pattern.in_bgr(name).copy()) for name in pattern.parts}
+        fixed_size = pattern.parts.keys() - {"search"}
+        self._parts = {name: renderer.upload(pattern.in_bgr(name).copy()) for name in fixed_size}
 
     def on_template(self, crop: Array) -> Array:
         return self._sum(crop, self._parts.get("template"))
@@ -36,7 +36,7 @@ class Overlay:
         result = self._sum(crop, everywhere)
         if patch and "patch" in self._parts:
             result, region = self._renderer.stack([result])[0], region_of(patch)  # a copy
-            below = 0 * crop[region] if self._is_pasted else crop[region]
+            below = 0 * crop[region] if self._pattern.method == "paste" else crop[region]
             also = None if everywhere is None else everywhere[region]
             result[region] = self._sum(below, self._parts["patch"], also)
         return result
